@@ -1,0 +1,3 @@
+from scout_learn.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""What runs on the robot. Needs only numpy and transforms3d."""

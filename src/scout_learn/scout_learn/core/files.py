@@ -1,0 +1,82 @@
+"""Reading what users typed, and writing so that no half-written file is ever left."""
+
+import hashlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.types import Json
+
+MEGABYTE = 1_000_000
+
+
+def check_file(path: Path, max_megabytes: float) -> None:
+    if not path.is_file():
+        raise ScoutError(f"{path}: {'is not a file' if path.exists() else 'no such file'}; check the path")
+    if path.stat().st_size > max_megabytes * MEGABYTE:
+        raise ScoutError(f"{path}: larger than the {max_megabytes:g} MB limit for this kind of file")
+
+
+def read_text(path: Path, max_megabytes: float) -> str:
+    check_file(path, max_megabytes)
+    data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), errors="backslashreplace")
+
+
+def read_yaml(path: Path) -> Json:
+    """A YAML mapping with every value left as text, for its declared setting to interpret."""
+    import yaml
+
+    class Loader(yaml.BaseLoader):
+        def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Json:  # type: ignore[override]
+            names = [key.value for key, _ in node.value]
+            for index, (key, _) in enumerate(node.value):
+                if key.value in names[:index]:
+                    raise ScoutError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is given twice")
+            return {str(name): value for name, value in super().construct_mapping(node, deep).items()}
+
+    try:
+        content = yaml.load(read_text(path, max_megabytes=1).expandtabs(4), Loader)
+    except (yaml.YAMLError, RecursionError) as error:
+        cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        raise ScoutError(f"{path}: not valid YAML: {cause}") from error
+    if not isinstance(content, dict):
+        raise ScoutError(f"{path}: expected lines of 'key: value'")
+    return content
+
+
+def check_output(path: Path) -> None:
+    """Refuse now, before any long work, a file that could not be written afterwards."""
+    if path.is_dir():
+        raise ScoutError(f"{path}: is a folder; name a file to write")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise ScoutError(f"{path}: cannot write in {folder}; choose another place")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a draft path, for a file or a folder, that becomes `path` only if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.draft")
+    scratch.mkdir()
+    try:
+        yield scratch / path.name
+        (scratch / path.name).replace(path)
+    finally:
+        shutil.rmtree(scratch)
+
+
+def fingerprint(path: Path) -> str:
+    """SHA-256 of a file, or of the files below a folder in name order."""
+    digest = hashlib.sha256()
+    for file in sorted(path.rglob("*")) if path.is_dir() else [path]:
+        if file.is_file():
+            with file.open("rb") as stream:
+                while block := stream.read(1 << 20):
+                    digest.update(block)
+    return digest.hexdigest()

@@ -1,0 +1,174 @@
+"""The one control path: scan → features → policy → detector → safety → decision.
+
+It takes a batch, reads no clock and does no I/O. The simulator calls it with thousands of robots, and a
+node with one.
+"""
+
+import math
+from enum import IntEnum
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scout_learn.core.detector import Detector, load_detector
+from scout_learn.core.features import Observation
+from scout_learn.core.policy import LearnedPolicy, Policy, load_policy
+from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.safety import Safety, SafetySettings
+from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, BINS, bin_message
+from scout_learn.core.types import Array
+
+ARRIVAL_RADIUS = 0.3  # m
+_OPEN_FIELD_GRACE = 0.5  # s of empty scans allowed once the last hits have passed behind the robot
+_DEFAULT_SAFETY = SafetySettings()
+
+
+class Reason(IntEnum):
+    """Why the command is what it is. From ARRIVED on, the command is zero."""
+
+    DRIVING = 0
+    SLOWED_FOR_OBSTACLE = 1
+    OBSTACLE_IN_THE_WAY = 2
+    ARRIVED = 3
+    CORRIDOR_BLOCKED = 4
+    NO_GOAL = 5
+    LIDAR_BLIND = 6
+    LIDAR_COVERS_TOO_LITTLE = 7
+    INVALID_DATA = 8
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+class Decision(NamedTuple):
+    command: Array  # (N, 2) to send
+    proposal: Array  # (N, 2) as the policy asked; may be non-finite
+    reason: Array  # (N,) values of `Reason`
+    blocked_probability: Array | None  # (N,), if there is a detector
+
+
+class Pilot:
+    """`safety=None` removes the safety stage, to measure what it contributes."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        robot: Robot,
+        detector: Detector | None = None,
+        safety: SafetySettings | None = _DEFAULT_SAFETY,
+    ) -> None:
+        self.policy, self.robot, self.detector = policy, robot, detector
+        self.safety = Safety(robot, safety) if safety else None
+        learned = [part.features for part in (policy, detector) if isinstance(part, LearnedPolicy | Detector)]
+        self.needs_goal = policy.features.goal if isinstance(policy, LearnedPolicy) else True
+        self._needed = np.zeros(BINS, bool)
+        for features in learned:
+            self._needed |= ~np.isin(np.arange(BINS), features.unseen)
+        self.reset()
+
+    def reset(self, robots: int = 1) -> None:
+        """Forget the past, as between episodes."""
+        self._previous = np.zeros((robots, 2))
+        self._blocked = np.zeros(robots, bool)
+        self._last_sight = np.full((robots, BINS), np.nan, np.float32)
+        self._blind_for = np.zeros(robots)
+
+    def keep(self, rows: Array) -> None:
+        """Go on with only these robots of the batch."""
+        self._previous, self._blocked = self._previous[rows], self._blocked[rows]
+        self._last_sight, self._blind_for = self._last_sight[rows], self._blind_for[rows]
+
+    def drive(
+        self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
+    ) -> tuple[float, float]:
+        """The (v, ω) that answers one LaserScan, given Odometry and a goal in the odom frame."""
+        speed, turn_rate = self.decide(self.observe(scan, odom, goal)).command[0].tolist()
+        return speed, turn_rate
+
+    def observe(self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None) -> Observation:
+        """Messages → a batch of one."""
+        motion = [math.nan, math.nan, 0.0, 0.0]
+        if odom is not None:
+            pose, twist = odom.pose.pose, odom.twist.twist
+            motion[2:] = twist.linear.x, twist.angular.z
+            if goal is not None:
+                q = pose.orientation
+                heading = complex(q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z, 2 * (q.w * q.z + q.x * q.y))
+                offset = complex(goal[0] - pose.position.x, goal[1] - pose.position.y)
+                local = offset * heading.conjugate() / (abs(heading) or math.nan)
+                motion[:2] = local.real, local.imag
+        row = np.array([motion])
+        return Observation(bin_message(scan, self.robot), row[:, :2], row[:, 2:])
+
+    def decide(self, observation: Observation, dt: float | None = None) -> Decision:
+        """`dt` is the time since the last decision; by default, one period of the lidar."""
+        dt = self.robot.period if dt is None else dt
+        ranges, goal, velocity = observation
+        with np.errstate(invalid="ignore", over="ignore"):
+            proposal = self.policy(observation)
+            reason = np.zeros(len(ranges), np.uint8)
+            distance = np.hypot(goal[:, 0], goal[:, 1])
+            probability = None
+            if self.detector:
+                probability = self.detector.probability(ranges)
+                self._blocked = self.detector.verdict(probability, self._blocked)
+                if self._blocked.any():
+                    reason[self._blocked & ~_goal_on_this_side(observation, distance)] = (
+                        Reason.CORRIDOR_BLOCKED
+                    )
+            reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED
+            reason[~np.isfinite((proposal + velocity).sum(axis=1))] = Reason.INVALID_DATA
+            if self.needs_goal:
+                reason[~np.isfinite(distance)] = Reason.NO_GOAL
+            self._check_sight(ranges, dt, reason)
+            command = proposal.astype(float)
+            halted = reason.any()
+            if halted:
+                command[reason > 0] = 0
+            if self.safety:
+                command = self.safety.limit(command, self._previous, dt)
+                if halted:  # a stop is never ramped
+                    command[reason > 0] = 0
+                command, share = self.safety.avoid(command, ranges)
+                reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE
+                reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY
+        self._previous = command
+        return Decision(command, proposal, reason, probability)
+
+    def _check_sight(self, ranges: Array, dt: float, reason: Array) -> None:
+        finite = np.isfinite(ranges)
+        if finite.all():
+            self._last_sight, self._blind_for = ranges, np.zeros(len(ranges))
+            return
+        sees = np.asarray(finite.any(axis=1))
+        self._last_sight = np.where(sees[:, None], ranges, self._last_sight)
+        self._blind_for = np.where(sees, 0, self._blind_for + dt)
+        unknown = np.isnan(ranges)
+        reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
+        if not sees.all():
+            # An empty scan is a fault, unless the robot has just driven out past the last thing in view.
+            seen = np.isfinite(self._last_sight)
+            drove_out = seen.any(axis=1) & ~seen[:, np.abs(BIN_ANGLES) < 2].any(axis=1)
+            excused = drove_out & (self._blind_for <= _OPEN_FIELD_GRACE) & ~unknown.all(axis=1)
+            reason[~sees & ~excused] = Reason.LIDAR_BLIND
+
+
+def _goal_on_this_side(observation: Observation, distance: Array) -> Array:
+    """A blockage does not matter to a robot whose goal is behind it, or in plain sight."""
+    ranges, goal, _ = observation
+    bearing = np.nan_to_num(np.arctan2(goal[:, 1], goal[:, 0]))
+    free = ranges[np.arange(len(goal)), np.rint(bearing / BIN_WIDTH).astype(int)]
+    return (goal[:, 0] < 0) | (np.isfinite(free) & (free > distance))
+
+
+def load_pilot(
+    policy: str | Path,
+    detector: str | Path | None = None,
+    robot: str | Path | Robot | None = None,
+    safety: SafetySettings | None = _DEFAULT_SAFETY,
+) -> Pilot:
+    """A pilot from model files. `robot` replaces the profile that the policy was fitted for."""
+    learned = load_policy(policy)
+    profile = load_robot(robot) if robot else learned.robot
+    return Pilot(learned, profile, load_detector(detector) if detector else None, safety)

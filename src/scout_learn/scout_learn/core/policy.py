@@ -1,0 +1,96 @@
+"""A learned policy: features, a model, and the way its outputs become a command."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from scout_learn.core.features import Features, Observation
+from scout_learn.core.model_file import open_model, rebuild, save_model
+from scout_learn.core.models import Model
+from scout_learn.core.robot import Robot
+from scout_learn.core.scan import BINS
+from scout_learn.core.types import Array, Json
+
+# Anything that proposes commands (N, 2), as m/s and rad/s, for a batch of observations.
+Policy = Callable[[Observation], Array]
+
+
+@dataclass(frozen=True)
+class CommandGrid:
+    """Commands as classes, so that "left or right" does not average to "straight on"."""
+
+    speeds: Array  # ascending, m/s
+    turn_rates: Array  # ascending, rad/s
+
+    @classmethod
+    def spanning(cls, low: Array, high: Array) -> "CommandGrid":
+        """From the lowest (v, ω) to the highest, with finer turn rates near straight ahead."""
+        even = np.linspace(-1, 1, 15)
+        turn = max(-low[1], high[1], 1e-3) * even * (0.4 + 0.6 * np.abs(even))
+        return cls(np.linspace(low[0], max(high[0], low[0] + 1e-3), 6), turn)
+
+    @cached_property
+    def commands(self) -> Array:
+        """(classes, 2), turn rate varying fastest."""
+        return np.stack(np.meshgrid(self.speeds, self.turn_rates, indexing="ij"), -1).reshape(-1, 2)
+
+    @cached_property
+    def _near(self) -> Array:
+        """(classes, classes): 1 for the classes that share a mode with each class."""
+        speed, turn = np.divmod(np.arange(len(self.commands)), len(self.turn_rates))
+        return ((abs(speed[:, None] - speed) <= 2) & (abs(turn[:, None] - turn) <= 2)).astype(np.float32)
+
+    @cached_property
+    def _moments(self) -> Array:
+        return np.column_stack([self.commands, np.ones(len(self.commands))]).astype(np.float32)
+
+    def encode(self, commands: Array) -> Array:
+        """Class probabilities (N, classes) whose mean is each command."""
+        speed, turn = (
+            np.maximum(1 - abs(np.interp(values, axis, range(len(axis)))[:, None] - range(len(axis))), 0)
+            for values, axis in zip(commands.T, (self.speeds, self.turn_rates), strict=True)
+        )
+        return (speed[:, :, None] * turn[:, None, :]).reshape(len(commands), -1).astype(np.float32)
+
+    def decode(self, logits: Array) -> Array:
+        """The mean command round the likeliest class."""
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        moments = (odds * self._near[logits.argmax(axis=1)]) @ self._moments
+        return moments[:, :2] / moments[:, 2:]
+
+
+@dataclass(frozen=True)
+class LearnedPolicy:
+    features: Features
+    model: Model
+    robot: Robot
+    grid: CommandGrid | None = None  # without one, the model's outputs are the command
+    provenance: Json = field(default_factory=dict)  # data hashes, seed, goal source, held-out scores
+
+    def __call__(self, observation: Observation) -> Array:
+        outputs = self.model.predict(self.features(observation))
+        return self.grid.decode(outputs) if self.grid else outputs
+
+    def save(self, path: Path) -> None:
+        header = {
+            "family": self.model.family,
+            "features": self.features.as_json(),
+            "robot": self.robot.as_json(),
+        }
+        grid = {"grid_speeds": self.grid.speeds, "grid_turn_rates": self.grid.turn_rates} if self.grid else {}
+        save_model(path, "policy", {**header, "provenance": self.provenance}, self.model.arrays() | grid)
+
+
+def load_policy(path: str | Path) -> LearnedPolicy:
+    with open_model(path, "policy") as (header, arrays):
+        grid = None
+        if "grid_speeds" in arrays:
+            grid = CommandGrid(arrays.pop("grid_speeds"), arrays.pop("grid_turn_rates"))
+        features, robot = Features.parse(header["features"]), Robot.parse(header["robot"])
+        policy = LearnedPolicy(features, rebuild(header["family"], arrays), robot, grid, header["provenance"])
+        # A trial run finds arrays that do not fit together now, and not while driving.
+        policy(Observation(np.ones((1, BINS), np.float32), np.ones((1, 2)), np.zeros((1, 2)))).reshape(1, 2)
+        return policy

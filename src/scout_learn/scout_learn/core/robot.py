@@ -1,0 +1,123 @@
+"""The robot profile: body, limits, drive train and lidar."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.settings import BaseSettings, setting
+from scout_learn.core.types import Array
+
+MAX_BEAMS = 20_000
+PROFILES = Path(__file__).with_name("robots")
+ROBOT_HELP = "scout, turtlebot3_burger, turtlebot4, jackal, or a profile's YAML file"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mount(BaseSettings):
+    """The lidar's pose in the base frame."""
+
+    x: float = setting(0.0, "lidar position ahead of the base origin", unit="m", low=-5, high=5)
+    y: float = setting(0.0, "lidar position left of the base origin", unit="m", low=-5, high=5)
+    z: float = setting(0.2, "lidar height", unit="m", low=-5, high=5)
+    roll: float = setting(0.0, "lidar roll; π is upside down", unit="rad", low=-6.3, high=6.3)
+    pitch: float = setting(0.0, "lidar pitch", unit="rad", low=-6.3, high=6.3)
+    yaw: float = setting(0.0, "lidar yaw", unit="rad", low=-6.3, high=6.3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lidar(Mount):
+    beams: int = setting(360, "beams in a scan", low=8, high=MAX_BEAMS)
+    field_of_view: float = setting(math.tau, "angle the beams span", unit="rad", low=0.1, high=6.3)
+    range_min: float = setting(0.1, "shortest range it measures", unit="m", low=0, high=5)
+    range_max: float = setting(8.0, "longest range it measures", unit="m", low=0.5, high=200)
+    rate: float = setting(10.0, "scans a second, which is also the control rate", unit="Hz", low=1, high=100)
+    noise: float = setting(0.01, "standard deviation of a range", unit="m", low=0, high=0.5)
+    dropout: float = setting(0.01, "share of beams that return nothing", low=0, high=0.9)
+    mask_body: bool = setting(True, "ignore hits inside the body's outline")
+    self_hits: tuple[tuple[float, float, float], ...] = setting(
+        (), "sectors where it sees the robot: [from, to, range], counter-clockwise in its own frame"
+    )
+
+    @property
+    def angle_increment(self) -> float:
+        full_circle = self.field_of_view > math.tau - 0.01
+        return math.tau / self.beams if full_circle else self.field_of_view / (self.beams - 1)
+
+    @property
+    def angles(self) -> Array:
+        """The simulated beams' angles in the lidar's own frame."""
+        return -min(self.field_of_view, math.tau) / 2 + self.angle_increment * np.arange(self.beams)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Robot(BaseSettings):
+    """The body is a rectangle with rounded corners; the base origin is midway between the wheels."""
+
+    name: str = setting("scout", "name shown in reports")
+    length: float = setting(0.42, "body length", unit="m", low=0.02, high=3)
+    width: float = setting(0.36, "body width", unit="m", low=0.02, high=3)
+    corner_radius: float = setting(0.0, "half the width makes a round body", unit="m", low=0, high=1.5)
+    centre: float = setting(0.0, "body centre ahead of the base origin", unit="m", low=-1.5, high=1.5)
+    max_speed: float = setting(0.8, "top speed", unit="m/s", low=0.01, high=10)
+    max_turn_rate: float = setting(1.8, "top turn rate", unit="rad/s", low=0.01, high=20)
+    max_acceleration: float = setting(1.5, "speeding up and braking", unit="m/s²", low=0.05, high=100)
+    max_turn_acceleration: float = setting(5.0, "change of turn rate", unit="rad/s²", low=0.05, high=200)
+    command_timeout: float = setting(0.5, "how long a command is held; 0 is for ever", unit="s", low=0)
+    delay: float = setting(0.05, "time until a command reaches the motors", unit="s", low=0, high=2)
+    lag: float = setting(0.1, "time constant of the motors", unit="s", low=0, high=2)
+    gain: float = setting(1.0, "speed reached over speed commanded", low=0.1, high=2)
+    slip: float = setting(0.02, "mean share of wheel travel that is lost", low=0, high=0.5)
+    lidar: Lidar = setting(Lidar(), "the lidar and its mount")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.corner_radius > min(self.length, self.width) / 2:
+            raise ScoutError("corner_radius must be at most half the body's length and width")
+
+    @property
+    def period(self) -> float:
+        return 1 / self.lidar.rate
+
+    @property
+    def limits(self) -> Array:
+        return np.array([self.max_speed, self.max_turn_rate])
+
+    @cached_property
+    def core(self) -> tuple[float, float]:
+        """Half-length and half-width of the rectangle that `corner_radius` pads out to the body."""
+        return self.length / 2 - self.corner_radius, self.width / 2 - self.corner_radius
+
+    @cached_property
+    def radius(self) -> float:
+        """The circle that the body sweeps when it turns on the spot."""
+        return math.hypot(self.core[0] + abs(self.centre), self.core[1]) + self.corner_radius
+
+    def clearance(self, x: Array, y: Array) -> Array:
+        """Distance from the body to points in the base frame; negative inside it."""
+        along, across = np.abs(x - self.centre) - self.core[0], np.abs(y) - self.core[1]
+        outside = np.sqrt(np.maximum(along, 0) ** 2 + np.maximum(across, 0) ** 2)
+        return outside + np.minimum(np.maximum(along, across), 0) - self.corner_radius
+
+    def outline(self) -> Array:
+        """The body as a closed polygon (points, 2) in the base frame."""
+        angles = np.linspace(0, math.pi / 2, 7) + math.pi / 2 * np.arange(4)[:, None]
+        corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])[:, None] * self.core
+        points = (corners + self.corner_radius * np.stack([np.cos(angles), np.sin(angles)], -1)).reshape(
+            -1, 2
+        )
+        return np.vstack([points, points[:1]]) + np.array([self.centre, 0])
+
+
+def load_robot(robot: "str | Path | Robot") -> Robot:
+    """A built-in profile by name, or a user's own by its file."""
+    if isinstance(robot, Robot):
+        return robot
+    built_in = {path.stem: path for path in sorted(PROFILES.glob("*.yaml"))}
+    path = built_in.get(str(robot), Path(robot).expanduser())
+    if not path.suffix and not path.is_file():
+        raise ScoutError(f"unknown robot {str(robot)!r}; give a YAML file or {suggest(str(robot), built_in)}")
+    return Robot.read(path)

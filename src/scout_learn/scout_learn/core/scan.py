@@ -1,0 +1,128 @@
+"""Scans become fixed angular bins in the base frame; nothing downstream sees a beam index.
+
+A bin holds the distance from the base origin to its nearest hit, +inf where the lidar looked and
+nothing came back, and NaN where it cannot see. Bin 0 is centred straight ahead; they run counter-clockwise.
+"""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.geometry import wrap
+from scout_learn.core.robot import MAX_BEAMS, Robot
+from scout_learn.core.types import Array
+
+BINS = 120
+BIN_WIDTH = math.tau / BINS
+BIN_ANGLES = wrap(BIN_WIDTH * np.arange(BINS))
+MIRRORED_BINS = -np.arange(BINS) % BINS
+
+_NOTHING = np.float32(1e6)  # stands for +inf while a beam still needs a direction
+# The extra hundredth keeps half-degree beams off the edges, where rounding would pick their bin.
+_BIN_OFFSET = np.float32(BINS + 0.51)
+_FILL_PASSES = 2  # holes up to twice this many bins wide take their neighbours' range
+_ROWS_AT_ONCE = 64  # keeps the temporaries in cache
+
+
+class ScanBinner:
+    """Bins scans whose beams lie at `angles` in the lidar's frame: (beams,), or (scans, beams) if they vary.
+
+    Pad short scans with the angle and range of their last beam.
+    """
+
+    def __init__(self, robot: Robot, angles: Array, range_min: float, range_max: float) -> None:
+        if angles.shape[-1] > MAX_BEAMS:
+            raise ScoutError(f"a scan has {angles.shape[-1]} beams; the limit is {MAX_BEAMS}")
+        lidar = robot.lidar
+        axes = euler2mat(lidar.roll, lidar.pitch, lidar.yaw)
+        cos, sin = np.cos(angles), np.sin(angles)
+        dx, dy, dz = (row[0] * cos + row[1] * sin for row in axes)
+        own = np.zeros(angles.shape)
+        for start, end, distance in lidar.self_hits:
+            own[(angles - start) % math.tau <= (end - start) % math.tau] = distance
+        farthest = np.full(angles.shape, range_max if range_max > 0 else _NOTHING)
+        if lidar.z > 0:  # a tilted lidar's hits on the floor are no obstacle
+            farthest = np.minimum(farthest, 0.9 * lidar.z / np.maximum(-dz, 1e-9))
+        self._robot = robot
+        self._range_min = np.float32(max(range_min, 0.01))
+        self._beams = np.stack([dx, dy, own, farthest]).astype(np.float32).reshape(4, -1, angles.shape[-1])
+        # Hits beyond this are neither too close nor the robot itself, and need no second look.
+        self._suspect = np.float32(max(robot.radius + math.hypot(lidar.x, lidar.y), own.max(), range_min))
+
+    def __call__(self, ranges: Array) -> Array:
+        """Ranges (scans, beams) as the driver sent them → (scans, BINS) float32."""
+        if len(ranges) <= _ROWS_AT_ONCE:
+            return self._bin(ranges, self._beams)
+        blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ranges), _ROWS_AT_ONCE)]
+        shared = self._beams.shape[1] == 1
+        return np.concatenate(
+            [self._bin(ranges[b], self._beams if shared else self._beams[:, b]) for b in blocks]
+        )
+
+    def _bin(self, ranges: Array, beams: Array) -> Array:
+        dx, dy, own, farthest = beams
+        lidar = self._robot.lidar
+        # Drivers say "no return" as 0, +inf or NaN. Only -inf means "too close".
+        ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
+        masked = None
+        if ranges.min() <= self._suspect:
+            ranges, masked = self._mask_own_body(ranges, dx, dy, own)
+        x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
+        index = (np.arctan2(y, x) * np.float32(1 / BIN_WIDTH) + _BIN_OFFSET).astype(np.intp)
+        index += 2 * BINS * np.arange(len(ranges))[:, None]
+        squared = x * x + y * y
+        if masked is not None:
+            squared[masked] = np.inf
+        nearest = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
+        np.minimum.at(nearest.reshape(-1), index.reshape(-1), squared.reshape(-1))
+        binned = np.sqrt(np.minimum(nearest[:, :BINS], nearest[:, BINS:]))
+        if binned.max() == np.inf:
+            binned = _fill_holes(binned)
+        binned[binned > _NOTHING / 100] = np.inf
+        return binned
+
+    def _mask_own_body(self, ranges: Array, dx: Array, dy: Array, own: Array) -> tuple[Array, Array]:
+        robot, lidar = self._robot, self._robot.lidar
+        too_close = ranges == -np.inf
+        ranges = np.where(too_close, self._range_min, np.where(ranges < 0.01, _NOTHING, ranges))
+        masked = ranges <= own
+        if lidar.mask_body:
+            # Shallow hits stay: with range noise they may be a real object that touches the body.
+            depth = -robot.clearance(ranges * dx + lidar.x, ranges * dy + lidar.y)
+            masked |= (depth > 0.02) & ~too_close
+        return ranges, masked
+
+
+def _fill_holes(binned: Array) -> Array:
+    """Bins with no beam (+inf here) take the nearer neighbour's range; wide holes become NaN."""
+    for _ in range(_FILL_PASSES):
+        ring = np.concatenate([binned[:, -1:], binned, binned[:, :1]], axis=1)
+        binned = np.where(binned == np.inf, np.minimum(ring[:, :-2], ring[:, 2:]), binned)
+    return np.where(binned == np.inf, np.float32(np.nan), binned)
+
+
+@lru_cache(maxsize=8)
+def _binner(robot: Robot, first: float, step: float, beams: int, low: float, high: float) -> ScanBinner:
+    return ScanBinner(robot, first + step * np.arange(beams), low, high)
+
+
+def bin_message(scan: Any, robot: Robot) -> Array:
+    """One object with LaserScan's fields → (1, BINS). A scan with no usable geometry sees nothing."""
+    ranges = np.asarray(scan.ranges, np.float32)
+    first, step = scan.angle_min, scan.angle_increment
+    if not len(ranges) or not step or not math.isfinite(first + step):
+        return np.full((1, BINS), np.nan, np.float32)
+    low = scan.range_min if math.isfinite(scan.range_min) else 0.0
+    high = scan.range_max if math.isfinite(scan.range_max) else 0.0
+    return _binner(robot, first, step, len(ranges), low, high)(ranges[None])
+
+
+def coverage(robot: Robot) -> Array:
+    """Which bins (BINS,) the profile's lidar can see."""
+    lidar = robot.lidar
+    binner = ScanBinner(robot, lidar.angles, lidar.range_min, lidar.range_max)
+    return ~np.isnan(binner(np.full((1, lidar.beams), np.inf, np.float32))[0])

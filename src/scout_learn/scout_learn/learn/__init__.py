@@ -1,0 +1,1 @@
+"""Splits, estimators, metrics and the fitting of each kind of model."""

@@ -1,0 +1,1 @@
+"""Bags and other logs, in and out."""

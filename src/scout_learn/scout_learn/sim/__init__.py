@@ -1,0 +1,1 @@
+"""Worlds, lidar, motion, scripted drivers and batched rollouts."""

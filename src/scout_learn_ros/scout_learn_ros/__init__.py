@@ -1,0 +1,1 @@
+"""ROS 2 nodes, each a thin wrapper round scout_learn."""
