@@ -1,0 +1,24 @@
+"""CPU time on one core, and the line that sets Scout beside a peer."""
+
+import time
+from collections.abc import Callable
+
+from threadpoolctl import threadpool_limits
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """The best of a few runs, so that compiling and cold caches do not count for either side."""
+    best = float("inf")
+    with threadpool_limits(1):
+        for _ in range(repeats):
+            start = time.process_time()
+            work()
+            best = min(best, time.process_time() - start)
+    return best
+
+
+def report(work: str, rate: float, peer: str, peer_rate: float, target: float | None = None) -> None:
+    """Rates are per CPU second; the target is the ratio to reach."""
+    ratio = rate / peer_rate
+    verdict = "" if target is None else f"  target {target:g}×: {'met' if ratio >= target else 'MISSED'}"
+    print(f"{work:46}{rate:>12,.1f}/s  {peer:22}{peer_rate:>10,.1f}/s {ratio:>7.1f}×{verdict}", flush=True)

@@ -1,0 +1,37 @@
+"""What every plot shares."""
+
+import io
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import atomic, check_output
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+_FORMATS = (".png", ".svg", ".pdf", ".jpg")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    matplotlib.rcParams["text.parse_math"] = False  # names from users' files stay text
+    return Figure(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def check_picture(path: Path) -> None:
+    if path.suffix.lower() not in _FORMATS:
+        raise ScoutError(f"{path}: a plot's name must end in one of {', '.join(_FORMATS)}")
+    check_output(path)
+
+
+def save(figure: Figure, path: Path) -> None:
+    check_picture(path)
+    with atomic(path) as draft:
+        figure.savefig(draft)
+
+
+def png(figure: Figure) -> bytes:
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png")
+    return stream.getvalue()
