@@ -10,6 +10,7 @@ from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 GOAL_REACH = 4.0  # m; a goal farther than this gives a direction only
+LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
 _HALF_CLOSE = np.float32(0.5)  # m; the range at which closeness is one half
 _BEARINGS = np.stack([np.cos(BIN_ANGLES), np.sin(BIN_ANGLES), BIN_ANGLES / np.pi], 1).astype(np.float32)
 

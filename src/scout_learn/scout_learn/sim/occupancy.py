@@ -1,0 +1,47 @@
+"""A grid map, with the tables that make it quick to cast rays through."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numba import njit
+
+from scout_learn.core.geometry import to_local
+from scout_learn.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Occupancy:
+    solid: Array  # (rows, columns) bool, row 0 at the bottom; the border is solid, and so is unknown
+    resolution: float  # m a cell
+    origin: Array  # (3,) pose of the lower-left corner
+
+    @cached_property
+    def frame(self) -> Array:
+        """Origin and resolution together, as the kernels take them."""
+        return np.append(self.origin, self.resolution)
+
+    @cached_property
+    def free_squares(self) -> Array:
+        """(4, rows, columns): the side of the largest free square that opens from a cell into each quadrant."""
+        squares = np.zeros((4, *self.solid.shape), np.uint8)
+        for quadrant in range(4):
+            _grow_squares(self.solid, squares[quadrant], 1 - 2 * (quadrant & 1), 1 - (quadrant & 2))
+        return squares
+
+    def is_solid(self, points: Array) -> Array:
+        cells = np.floor(to_local(self.origin, points) / self.resolution).astype(np.intp)
+        rows, columns = self.solid.shape
+        return self.solid[cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)]
+
+
+@njit(cache=True)
+def _grow_squares(solid: Array, squares: Array, right: int, up: int) -> None:
+    rows, columns = solid.shape
+    for i in range(1, rows - 1):
+        row = rows - 1 - i if up > 0 else i
+        for j in range(1, columns - 1):
+            column = columns - 1 - j if right > 0 else j
+            if not solid[row, column]:
+                beside = min(squares[row, column + right], squares[row + up, column])
+                squares[row, column] = 1 + min(beside, squares[row + up, column + right], 254)

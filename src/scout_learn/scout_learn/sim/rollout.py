@@ -1,0 +1,156 @@
+"""Closed-loop episodes: the simulator and a pilot, until every robot has an outcome."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from scout_learn.core.features import Observation
+from scout_learn.core.geometry import to_world
+from scout_learn.core.pilot import Decision, Pilot, Reason
+from scout_learn.core.records import Trace
+from scout_learn.core.scan import ScanBinner
+from scout_learn.core.types import Array
+from scout_learn.sim.planner import Field
+from scout_learn.sim.simulator import Outcome, Simulator
+
+# Changes the commands (robots, 2) on their way to the base.
+Disturbance = Callable[[Simulator, Array], Array]
+
+
+class Tick(NamedTuple):
+    """One control period of the robots still running, before the simulator has moved them."""
+
+    scans: Array
+    observation: Observation
+    decision: Decision
+    applied: Array
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """A row for each scenario."""
+
+    outcome: Array  # values of `Outcome`
+    steps: Array
+    time: Array  # s from the first 0.1 m of motion to the outcome
+    clearance: Array  # m, the least between the body and anything
+    roughness: Array  # rad/s², the root mean square change of the commanded turn rate
+    safety_steps: Array  # steps on which the safety stage slowed or stopped the robot
+    safety_stops: Array  # separate times that it stopped the robot
+
+    def rate(self, outcome: Outcome) -> float:
+        return float(np.mean(self.outcome == outcome))
+
+
+class Scorekeeper:
+    """Accumulates `Episodes`, whoever is driving."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        count = len(simulator.scenarios)
+        self._simulator = simulator
+        self._starts = simulator.pose[:, :2].copy()
+        self._outcome, self._steps, self._idle, self._slowed, self._stops = np.zeros((5, count), int)
+        self._turn_rate, self._squared_changes = np.zeros((2, count))
+        self._clearance = np.full(count, np.inf)
+        self._stopped, self._moved = np.zeros((2, count), bool)
+
+    def record(self, commands: Array, reasons: Array | None = None) -> None:
+        """Call after each step of the simulator."""
+        simulator, rows = self._simulator, self._simulator.episodes
+        self._outcome[rows], self._steps[rows] = simulator.outcome, simulator.ticks
+        self._clearance[rows] = np.minimum(self._clearance[rows], simulator.clearance)
+        self._squared_changes[rows] += (commands[:, 1] - self._turn_rate[rows]) ** 2
+        self._turn_rate[rows] = commands[:, 1]
+        self._moved[rows] |= np.hypot(*(simulator.pose[:, :2] - self._starts[rows]).T) >= 0.1
+        self._idle[rows] += ~self._moved[rows]
+        if reasons is not None:
+            stopped = reasons == Reason.OBSTACLE_IN_THE_WAY
+            self._slowed[rows] += stopped | (reasons == Reason.SLOWED_FOR_OBSTACLE)
+            self._stops[rows] += stopped & ~self._stopped[rows]
+            self._stopped[rows] = stopped
+
+    def episodes(self) -> Episodes:
+        period = self._simulator.robot.period
+        roughness = np.sqrt(self._squared_changes / np.maximum(self._steps, 1)) / period
+        time, clearance = (self._steps - self._idle) * period, self._clearance.clip(0)
+        return Episodes(self._outcome, self._steps, time, clearance, roughness, self._slowed, self._stops)
+
+
+def ticks(
+    simulator: Simulator, pilot: Pilot, scores: Scorekeeper | None = None, disturb: Disturbance | None = None
+) -> Iterator[Tick]:
+    """The control loop. Finished robots leave the batch; `simulator.episodes` says who is left."""
+    lidar = simulator.robot.lidar
+    binner = ScanBinner(simulator.robot, lidar.angles, lidar.range_min, lidar.range_max)
+    pilot.reset(len(simulator.episodes))
+    while len(simulator.episodes):
+        scans = simulator.scan()
+        observation = Observation(binner(scans), simulator.goal(), simulator.velocity.copy())
+        decision = pilot.decide(observation)
+        applied = disturb(simulator, decision.command) if disturb else decision.command
+        yield Tick(scans, observation, decision, applied)
+        simulator.step(applied)
+        if scores:
+            scores.record(applied, decision.reason)
+        if simulator.outcome.any():
+            running = np.flatnonzero(simulator.outcome == Outcome.RUNNING)
+            simulator.keep(running)
+            pilot.keep(running)
+
+
+def rollout(simulator: Simulator, pilot: Pilot) -> Episodes:
+    scores = Scorekeeper(simulator)
+    for _ in ticks(simulator, pilot, scores):
+        pass
+    return scores.episodes()
+
+
+def record(
+    simulator: Simulator, pilot: Pilot, disturb: Disturbance | None = None, label_blocked: bool = False
+) -> tuple[Episodes, list[Trace]]:
+    """A rollout that also keeps everything each robot saw and did."""
+    scores, rows = Scorekeeper(simulator), []
+    for scans, seen, decision, applied in ticks(simulator, pilot, scores, disturb):
+        odometry = simulator.odometry
+        state = (
+            odometry,
+            seen.velocity,
+            to_world(odometry, seen.goal),
+            decision.command,
+            applied,
+            simulator.pose,
+        )
+        rows.append((simulator.episodes, scans, *state, simulator.people()))
+    episode, *columns = (np.concatenate(column) for column in zip(*rows, strict=True))
+    order = np.argsort(episode, kind="stable")
+    traces = []
+    for scenario, own in zip(
+        simulator.scenarios, np.split(order, np.bincount(episode).cumsum()[:-1]), strict=True
+    ):
+        *parts, poses, people = (column[own] for column in columns)
+        people, blocked = people[:, : len(scenario.people)], None
+        if label_blocked:
+            field = Field(scenario, simulator.robot)
+            blocked = np.array([field.is_blocked(*moment) for moment in zip(poses, people, strict=True)])
+        traces.append(Trace(*parts, poses, people, blocked))  # type: ignore[call-arg]
+    return scores.episodes(), traces
+
+
+class Wobble:
+    """Injected noise: slowly varying pushes off the path, so that demonstrations show how to recover."""
+
+    def __init__(self, simulator: Simulator, strength: float) -> None:
+        streams = [np.random.default_rng([scenario.seed, 0xB0B]) for scenario in simulator.scenarios]
+        # A few sine waves for each robot and axis: (robots, 2, waves) of frequency and phase.
+        self._frequency, self._phase = np.moveaxis([rng.uniform(0.3, 1, (2, 2, 3)) for rng in streams], 1, 0)
+        self._size = strength * np.array([0.3, 0.5]) * np.minimum(simulator.robot.limits, (1.0, 2.0))
+
+    def __call__(self, simulator: Simulator, commands: Array) -> Array:
+        rows = simulator.episodes
+        push = np.sin(3 * self._frequency[rows] * simulator.time + 100 * self._phase[rows]).sum(axis=2)
+        # It fades near obstacles and at a standstill, so that it causes few collisions.
+        room = np.clip(simulator.clearance / 0.25 - 0.2, 0, 1) * (np.abs(commands).sum(axis=1) > 0.05)
+        limits = simulator.robot.limits
+        return np.clip(commands + push * self._size * room[:, None], (0, -limits[1]), limits)
