@@ -1,11 +1,13 @@
 """What a policy observes, and how a model sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.scan import BIN_ANGLES, BINS, MIRRORED_BINS
+from scout_learn.core.robot import Robot
+from scout_learn.core.scan import BIN_ANGLES, BINS, MIRRORED_BINS, coverage
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
@@ -21,6 +23,10 @@ class Observation(NamedTuple):
     ranges: Array  # (N, BINS), as `core.scan` defines them
     goal: Array  # (N, 2) m; NaN where there is none
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
+
+    @classmethod
+    def joined(cls, batches: Iterable["Observation"]) -> "Observation":
+        return cls(*map(np.concatenate, zip(*batches, strict=True)))
 
     def take(self, rows: Array | slice) -> "Observation":
         return Observation(*(part[rows] for part in self))
@@ -40,6 +46,12 @@ class Features(BaseSettings):
     nearest: bool = setting(False, "add the closeness and bearing of the nearest hit")
     goal: bool = setting(True, "add the direction and distance of the goal")
     velocity: bool = setting(False, "add the measured velocity")
+
+    @classmethod
+    def for_robot(cls, robot: Robot, **choices: bool) -> "Features":
+        """Within what the profile's lidar can see."""
+        unseen = tuple(np.flatnonzero(~coverage(robot)).tolist())
+        return cls.parse({"reach": min(cls.reach, 0.95 * robot.lidar.range_max), "unseen": unseen, **choices})
 
     def __call__(self, observation: Observation) -> Array:
         """(N, inputs) float32. The first BINS are closeness: 1 is touching, and so is unknown."""

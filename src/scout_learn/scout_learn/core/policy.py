@@ -27,10 +27,11 @@ class CommandGrid:
 
     @classmethod
     def spanning(cls, low: Array, high: Array) -> "CommandGrid":
-        """From the lowest (v, ω) to the highest, with finer turn rates near straight ahead."""
-        even = np.linspace(-1, 1, 15)
-        turn = max(-low[1], high[1], 1e-3) * even * (0.4 + 0.6 * np.abs(even))
-        return cls(np.linspace(low[0], max(high[0], low[0] + 1e-3), 6), turn)
+        """From the lowest (v, ω) to the highest, with finer steps where it is slow or nearly straight."""
+        speed, turn = (
+            even * (0.4 + 0.6 * abs(even)) for even in (np.linspace(0, 1, 6), np.linspace(-1, 1, 15))
+        )
+        return cls(low[0] + max(high[0] - low[0], 1e-3) * speed, max(-low[1], high[1], 1e-3) * turn)
 
     @cached_property
     def commands(self) -> Array:
@@ -54,6 +55,11 @@ class CommandGrid:
             for values, axis in zip(commands.T, (self.speeds, self.turn_rates), strict=True)
         )
         return (speed[:, :, None] * turn[:, None, :]).reshape(len(commands), -1).astype(np.float32)
+
+    def mirrored(self, probabilities: Array) -> Array:
+        return probabilities.reshape(-1, len(self.speeds), len(self.turn_rates))[..., ::-1].reshape(
+            probabilities.shape
+        )
 
     def decode(self, logits: Array) -> Array:
         """The mean command round the likeliest class."""

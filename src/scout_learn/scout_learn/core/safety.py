@@ -59,8 +59,10 @@ class Safety:
         rows, bins = np.nonzero(ranges * (ranges - 2 * half * _COS) < reach * reach - half * half)
         if len(rows):
             gaps = self._swept_gaps(travel, turn, rows, ranges[rows, bins], bins)
-            # A point already inside the margin only has to get no closer, so moving away is allowed.
-            hit = gaps[1:] < np.minimum(gaps[0] - 1e-5, self._margin)
+            # A robot already inside the margin may hold its distance or move away, but get no closer.
+            floor = np.full(len(command), self._margin, np.float32)
+            np.minimum.at(floor, rows, np.maximum(gaps[0], self._margin / 2))
+            hit = gaps[1:] < np.minimum(gaps[0], floor[rows]) - 1e-5
             if hit.any():
                 pose, point = np.nonzero(hit)
                 np.minimum.at(share, rows[point], pose / _POSES)

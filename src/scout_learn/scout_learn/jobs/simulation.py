@@ -20,6 +20,8 @@ class SimulationSettings(BaseSettings):
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 
     def twin(self) -> "Dynamics | None":
+        if not self.dynamics:
+            return None
         from scout_learn.core.dynamics import load_dynamics
 
-        return load_dynamics(self.dynamics) if self.dynamics else None
+        return load_dynamics(self.dynamics)

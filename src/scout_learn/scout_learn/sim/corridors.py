@@ -25,6 +25,7 @@ class _Leg:
     floors: list[Box] = field(default_factory=list)
     obstacles: list[Box] = field(default_factory=list)
     posts: list[tuple[float, float, float]] = field(default_factory=list)
+    lanes: list[tuple[float, ...]] = field(default_factory=list)
 
     def point(self, along: float, across: float = 0.0) -> complex:
         return self.origin + self.direction * complex(along, across)
@@ -74,9 +75,6 @@ class Corridors:
         boxes = np.array([leg.corners(box)[::-1] for leg in legs for box in leg.obstacles]).reshape(-1, 4)
         edges = np.concatenate([_outline(floors), np.stack([boxes, np.roll(boxes, -1, 1)], 2).reshape(-1, 2)])
         walls = edges.astype(complex).view(float)
-        lanes = [
-            lane for index, leg in enumerate(legs) if (lane := _lane(leg, 1.5 if index == 0 else 0, rng))
-        ]
         room = legs[0].half_width - self._gap / 2 - 0.1
         limit = time_allowed(distance, self.robot.max_speed)
         return Scenario(
@@ -89,7 +87,7 @@ class Corridors:
             circles=np.array([(*_xy(leg.point(a, b)), r) for leg in legs for a, b, r in leg.posts]).reshape(
                 -1, 3
             ),
-            people=np.array(lanes).reshape(-1, 6),
+            people=np.array([lane for leg in legs for lane in leg.lanes]).reshape(-1, 6),
             blocked_at=blocked_at,
         )
 
@@ -100,7 +98,7 @@ class Corridors:
         for _ in range(rng.integers(2, 4)):
             hall = rng.random() < 0.1
             half_width = (self._gap + (rng.uniform(2.2, 3.2) if hall else rng.uniform(0.6, 2.0))) / 2
-            length = rng.uniform(4.5, 7.0) + 2 * max(self._gap - 0.8, 0)
+            length = rng.uniform(5.0, 8.5) + 2 * max(self._gap - 0.8, 0)
             legs.append(
                 _Leg(origin, complex(math.cos(heading), side * math.sin(heading)), length, half_width)
             )
@@ -120,6 +118,13 @@ class Corridors:
         """Put one thing at `along`, and return the length it takes."""
         half, side, kind = leg.half_width, rng.choice([-1, 1]), rng.random()
         spare = 2 * half - self._gap
+        if kind < 0.3 and end - along > 1.2:  # a person, who turns round by a wall and so never plugs the way
+            length, edge = min(rng.uniform(1.5, 4), end - along), half - PERSON_RADIUS - 0.05
+            ends = leg.point(along + 0.2, side * edge), leg.point(along + length, rng.choice([-edge, edge]))
+            speed = rng.choice([-1, 1]) * rng.uniform(0.4, 1.1)
+            leg.lanes.append((*_xy(ends[0]), *_xy(ends[1]), rng.random(), speed))
+            return length
+        kind = rng.random()
         if kind < 0.25:  # a doorway across the corridor
             door = self._gap + rng.uniform(0, 0.45)
             jamb = rng.uniform(-half, half - door)
@@ -154,21 +159,6 @@ class Corridors:
             if across < leg.half_width:
                 leg.obstacles.append((front, front + depth, across, min(across + width, leg.half_width)))
             across += width
-
-
-def _lane(leg: _Leg, start: float, rng: np.random.Generator) -> tuple[float, ...] | None:
-    """A person's path along the leg's longest free stretch, if it has a person."""
-    across = rng.uniform(-1, 1) * (leg.half_width - PERSON_RADIUS - 0.1)
-    boxes = leg.obstacles + [(a - r, a + r, b - r, b + r) for a, b, r in leg.posts]
-    cuts = sorted(
-        box[:2] for box in boxes if min(box[2:]) - PERSON_RADIUS < across < max(box[2:]) + PERSON_RADIUS
-    )
-    edges = [start - 0.4, *(edge for cut in cuts for edge in cut), leg.length + 0.4]
-    low, high = max(zip(edges[::2], edges[1::2], strict=True), key=lambda stretch: stretch[1] - stretch[0])
-    if rng.random() < 0.55 or high - low < 3:
-        return None
-    speed = rng.choice([-1, 1]) * rng.uniform(0.4, 1.1)
-    return *_xy(leg.point(low + 0.4, across)), *_xy(leg.point(high - 0.4, across)), rng.random(), speed
 
 
 def _outline(rectangles: Array) -> Array:

@@ -12,15 +12,17 @@ from scout_learn.core.types import Array
 from scout_learn.sim.planner import CELL, UNREACHABLE, Field
 from scout_learn.sim.simulator import Simulator
 
+_FASTEST = 1.5, 2.0  # m/s and rad/s; more is reckless indoors
 _STEPS = 6
 _TEMPERATURE = 0.05  # s of cost that make a command e times less likely
-_WARY = 0.18  # m from the body within which closeness costs
-_TOO_CLOSE = 0.055  # m; wider than the safety stage's margin, so that it seldom overrules the expert
+_WARY = 0.3  # m from the body within which closeness costs
+_TOO_CLOSE = 0.065  # m; wider than the safety stage's margin, so that it seldom overrules the expert
 
 
 def expert_grid(robot: Robot) -> CommandGrid:
     """The commands it chooses from. It never reverses, since many robots cannot see behind."""
-    return CommandGrid.spanning(np.array([0, -robot.max_turn_rate]), robot.limits)
+    top = np.minimum(robot.limits, _FASTEST)
+    return CommandGrid.spanning(top * (0, -1), top)
 
 
 class Expert:
@@ -30,22 +32,26 @@ class Expert:
         self._simulator = simulator
         robot, scenarios = simulator.robot, simulator.scenarios
         self.grid = expert_grid(robot)
-        self.fields = [Field(scenario, robot) for scenario in scenarios]
-        targets = [s.goal if s.blocked_at is None else s.blocked_at for s in scenarios]
-        layers = [
-            np.stack([f.clearance, f.cost_to(t)], -1) for f, t in zip(self.fields, targets, strict=True)
-        ]
+        layers, origins = [], []
+        for scenario in scenarios:
+            field = Field(scenario, robot)
+            target = scenario.goal if scenario.blocked_at is None else scenario.blocked_at
+            layers.append(np.stack([field.clearance, field.cost_to(target)], axis=-1))
+            origins.append(field.origin)
         self._cells = np.concatenate([layer.reshape(-1, 2) for layer in layers])
         sizes = np.array([layer.shape[:2] for layer in layers])
         self._layouts = np.column_stack([sizes.prod(axis=1).cumsum() - sizes.prod(axis=1), sizes])
-        self._origins = np.array([field.origin for field in self.fields])
+        self._origins = np.array(origins)
         (half_length, half_width), pad = robot.core, robot.corner_radius
-        nose = max(half_length - half_width, 0)
-        # Circles (x, y, radius) that stand for the body: its corners, and two on its spine.
-        self._body = np.array(
-            [(robot.centre + i * half_length, j * half_width, pad) for i in (1, -1) for j in (1, -1)]
-            + [(robot.centre + i * nose, 0, min(half_length, half_width) + pad) for i in (1, -1)]
-        )
+        # Circles (x, y, radius) that stand for the body: ever larger ones tucked into each corner.
+        insets = min(half_length, half_width) * np.array([0, 0.4, 1])
+        circles = {
+            (robot.centre + i * (half_length - inset), j * (half_width - inset), pad + inset)
+            for inset in insets
+            for i in (1, -1)
+            for j in (1, -1)
+        }
+        self._body = np.array(sorted(circles))
         horizon = min(max(0.9 / robot.max_speed, 0.75), 1.5)
         self._motors = np.array(
             [
@@ -60,6 +66,13 @@ class Expert:
 
     def __call__(self, observation: Observation) -> Array:
         return self.grid.decode(self.logits())
+
+    def cost_to_go(self) -> Array:
+        """(robots,) m along the planned way."""
+        episodes = self._simulator.episodes
+        first, rows, columns = self._layouts[episodes].T
+        column, row = np.rint((self._simulator.pose[:, :2] - self._origins[episodes]) / CELL).astype(int).T
+        return self._cells[first + row.clip(0, rows - 1) * columns + column.clip(0, columns - 1), 1]
 
     def logits(self) -> Array:
         """(robots, classes) over `grid`: near-ties stay near-ties, which tells a learner what matters."""
@@ -143,8 +156,8 @@ def _score(
                     y += advance[speed, step] * facing[step, 1]
                     cos, sin = facing[step, 2], facing[step, 3]
                     gap = _sample(cells, 0, first, rows, columns, x, y) - motors[5]
-                    if gap < _WARY:
-                        gap = _WARY
+                    if gap < 0.1:  # farther out, the circle round the body is near enough
+                        gap = 0.1
                         for part in range(len(body)):
                             px, py = body[part, 0], body[part, 1]
                             room = _sample(
@@ -162,17 +175,19 @@ def _score(
                             (people[robot, person, 0] - x) ** 2 + (people[robot, person, 1] - y) ** 2
                         )
                         away -= people[robot, person, 2] + motors[5]
-                        gap = min(gap, away)
-                        cost += 0.25 * max(1 - away / 0.6, 0.0) ** 2
+                        gap = min(gap, away + 0.05)
                     pace = advance[speed, step] * _STEPS / motors[4]
-                    cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.04 + 0.15 * pace * pace)
+                    cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.03 + 0.15 * pace * pace)
                     cost += 12 * min(max(_TOO_CLOSE - gap, 0.0), 0.1) * (_STEPS - step) / _STEPS
                     left = min(_sample(cells, 1, first, rows, columns, x, y), here + 3)
                     if gap < 0 or left < 0.15:  # nothing beyond contact or the goal counts
                         cost += 0.5 * (_STEPS - step) * (gap < 0)
                         break
                 if 0.3 < left < UNREACHABLE / 2:
-                    cost += 0.3 * _misalignment(cells, first, rows, columns, x, y, cos, sin)
+                    east, north = _downhill(cells, first, rows, columns, x, y)
+                    swerve = _swerve(east, north, x, y, people[robot], motors[5] + 0.2)
+                    error = math.atan2(north * cos - east * sin, east * cos + north * sin) + swerve
+                    cost += 0.3 * abs(error) + 0.5 * abs(swerve) / cruise
                 effort = (turn_rates[turn] / turn_rates[-1]) ** 2 + (speeds[speed] / speeds[-1]) * (
                     here < 0.3
                 ) * 10
@@ -181,14 +196,26 @@ def _score(
 
 
 @njit(cache=True, fastmath=True)
-def _misalignment(
-    cells: Array, first: int, rows: int, columns: int, x: float, y: float, cos: float, sin: float
-) -> float:
-    """The angle between a heading and the way down the cost to go."""
+def _downhill(cells: Array, first: int, rows: int, columns: int, x: float, y: float) -> tuple[float, float]:
+    """The direction in which the cost to go falls."""
     east = _sample(cells, 1, first, rows, columns, x - CELL, y) - _sample(
         cells, 1, first, rows, columns, x + CELL, y
     )
     north = _sample(cells, 1, first, rows, columns, x, y - CELL) - _sample(
         cells, 1, first, rows, columns, x, y + CELL
     )
-    return abs(math.atan2(north * cos - east * sin, east * cos + north * sin))
+    return east, north
+
+
+@njit(cache=True, fastmath=True)
+def _swerve(east: float, north: float, x: float, y: float, people: Array, berth: float) -> float:
+    """The turn from a direction that passes a person, who is not on the map, at a distance of `berth`."""
+    for person in range(len(people)):
+        dx, dy = people[person, 0] - x, people[person, 1] - y
+        distance = math.sqrt(dx * dx + dy * dy)
+        if distance < 2:
+            bearing = math.atan2(east * dy - north * dx, east * dx + north * dy)
+            overlap = math.asin(min((people[person, 2] + berth) / distance, 1.0)) - abs(bearing)
+            if overlap > 0:
+                return -math.copysign(overlap * min(2 - distance, 1.0), bearing)
+    return 0.0

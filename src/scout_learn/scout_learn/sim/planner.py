@@ -10,7 +10,7 @@ from numba import njit
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.contact import segment_gap
-from scout_learn.sim.scenario import ROUTE_SPACING, Scenario, time_allowed
+from scout_learn.sim.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario, time_allowed
 
 CELL = 0.05  # m
 UNREACHABLE = 1e6
@@ -72,21 +72,33 @@ class Field:
         return not _leads_on(self.clearance, x, y, pose[2], standing, self._robot.width / 2)
 
 
-def routed(scenario: Scenario, robot: Robot, rng: np.random.Generator, longest: float) -> Scenario:
-    """The scenario with a random start from which its goal can be reached, and a planned route."""
+def routed(
+    scenario: Scenario, robot: Robot, rng: np.random.Generator, longest: float, anywhere: bool = False
+) -> Scenario:
+    """The scenario with a random start and a planned route from it. `anywhere` moves the goal too."""
     field = Field(scenario, robot)
-    cost = field.cost_to(scenario.goal, longest)
-    cost_if_roomy = np.where((field.clearance > robot.radius + 0.1) & (cost < UNREACHABLE), cost, 0)
-    rows, columns = np.nonzero(cost_if_roomy >= max(0.4 * cost_if_roomy.max(), 1e-9))
-    if not len(rows):
-        return replace(scenario, start=np.append(scenario.goal, 0), route=scenario.goal[None])
-    pick = rng.integers(len(rows))
-    start = field.origin + CELL * np.array([columns[pick], rows[pick]])
+    roomy = field.clearance > robot.radius + 0.1
+    if anywhere:
+        for lane in scenario.people:  # nobody starts or ends in a person's path
+            roomy &= _apart(field, lane[:4], robot.radius + PERSON_RADIUS + 0.1)
+
+    def pick(cells: Array) -> Array:
+        return field.origin + CELL * rng.choice(np.argwhere(cells))[::-1] if cells.any() else scenario.goal
+
+    goal = pick(roomy & (field.cost_to(scenario.goal) < UNREACHABLE)) if anywhere else scenario.goal
+    cost = field.cost_to(goal, longest)
+    reachable = roomy & (cost < longest)
+    start = pick(reachable & (cost >= 0.4 * cost.max(initial=0, where=reachable)))
     route = field.route(cost, start)
+    pose = np.append(start, rng.uniform(-math.pi, math.pi))
     limit = time_allowed(len(route) * ROUTE_SPACING, robot.max_speed)
-    return replace(
-        scenario, start=np.append(start, rng.uniform(-math.pi, math.pi)), route=route, time_limit=limit
-    )
+    return replace(scenario, start=pose, goal=goal, route=route, time_limit=limit)
+
+
+def _apart(field: Field, segment: Array, distance: float) -> Array:
+    gaps = np.full_like(field.clearance, distance + 1)
+    _stamp(gaps, np.append(segment - np.tile(field.origin, 2), 0)[None], distance)
+    return gaps > distance
 
 
 @njit(cache=True, fastmath=True)

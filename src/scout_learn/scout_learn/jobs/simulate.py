@@ -1,0 +1,70 @@
+"""Write the expert's demonstrations as a rosbag."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.pilot import Pilot
+from scout_learn.core.records import Trace
+from scout_learn.core.robot import load_robot
+from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.types import Json, Progress, silent
+from scout_learn.jobs.simulation import SimulationSettings
+from scout_learn.report.text import Block
+
+_CHUNK = 100  # episodes in memory at once
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SimulationSettings):
+    out: Path = setting(REQUIRED, "the bag to write: a new folder")
+    episodes: int = setting(100, "drives to record", low=1, high=100_000)
+    noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
+    blocked_share: float = setting(0.2, "share of corridors that are fully blocked", low=0, high=1)
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.logs.traces import write_traces
+    from scout_learn.sim.expert import Expert
+    from scout_learn.sim.rollout import Wobble, record
+    from scout_learn.sim.simulator import Outcome, Simulator
+    from scout_learn.sim.worlds import open_worlds
+
+    if settings.out.exists() and (settings.out.is_file() or any(settings.out.iterdir())):
+        raise ScoutError(f"{settings.out}: already exists, and a bag is never overwritten; name a new folder")
+    robot, twin = load_robot(settings.robot), settings.twin()
+    worlds = open_worlds(settings.world, robot, settings.blocked_share)
+    counts = {"scans": 0, "reached": 0, "blocked": 0}
+
+    def traces() -> Iterator[Trace]:
+        for done in range(0, settings.episodes, _CHUNK):
+            progress("Simulating", done / settings.episodes)
+            numbers = range(done, min(done + _CHUNK, settings.episodes))
+            scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
+            simulator = Simulator(scenarios, robot, settings.floor, twin)
+            pilot, wobble = Pilot(Expert(simulator), robot), Wobble(simulator, settings.noise)
+            episodes, recorded = record(simulator, pilot, wobble, label_blocked=True)
+            counts["scans"] += int(episodes.steps.sum())
+            counts["reached"] += int((episodes.outcome == Outcome.SUCCESS).sum())
+            counts["blocked"] += sum(scenario.blocked_at is not None for scenario in scenarios)
+            yield from recorded
+        progress("Simulating", 1)
+
+    write_traces(settings.out, robot, traces())
+    return {
+        "out": str(settings.out),
+        "episodes": settings.episodes,
+        **counts,
+        "seconds": counts["scans"] * robot.period,
+        "twin": twin and twin.summary,
+    }
+
+
+def describe(result: Json) -> Iterator[Block]:
+    if result["twin"]:
+        yield result["twin"]
+    yield (
+        f"Wrote {result['episodes']} drives, {result['seconds'] / 60:.1f} minutes in all, to {result['out']}. "
+        f"The expert reached the goal in {result['reached']}; {result['blocked']} were blocked."
+    )

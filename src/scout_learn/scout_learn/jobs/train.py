@@ -1,0 +1,174 @@
+"""Train a policy in the simulator: clone the expert, then let it correct the clone's own driving (DAgger)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.features import Features, Observation
+from scout_learn.core.files import check_output, fingerprint
+from scout_learn.core.policy import CommandGrid, LearnedPolicy
+from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.types import Array, Json, Progress, silent
+from scout_learn.jobs.simulation import SimulationSettings
+from scout_learn.learn.network import Trainer
+from scout_learn.report.text import Block, Table
+
+if TYPE_CHECKING:
+    from scout_learn.sim.rollout import Episodes
+
+_CHUNK = 125  # episodes in one task; fixed, so that the result does not depend on the workers
+_OUTCOMES = ("success", "collision", "timeout")
+_RATE = 2e-3
+_PASSES = 6  # rows trained on in a round, over rows collected in it
+_CANDIDATES = 3  # last rounds that compete in validation rollouts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe(SimulationSettings):
+    rounds: int = setting(24, "rounds of driving and fitting; the expert drives the first", low=1, high=1000)
+    episodes: int = setting(500, "episodes in a round, and in validation", low=1, high=100_000)
+    noise: float = setting(0.4, "strength of the pushes injected while driving", low=0, high=3)
+    hidden: tuple[int, ...] = setting((256, 192, 128), "widths of the network's layers", low=1, high=4096)
+    bags: tuple[Path, ...] = setting((), "recorded drives to start from")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Recipe):
+    out: Path = setting(REQUIRED, "the policy file to write")
+    workers: int = setting(0, "processes; 0 is one for each core", low=0, high=1024)
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    check_output(settings.out)
+    twin = settings.twin()
+    policy = train(settings.only(Recipe), progress, settings.workers or -1)
+    policy.save(settings.out)
+    return {"out": str(settings.out), "twin": twin and twin.summary, **policy.provenance}
+
+
+def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> LearnedPolicy:
+    """The same policy for the same recipe, whatever the number of workers."""
+    from joblib import Parallel, delayed, parallel_config
+    from threadpoolctl import threadpool_limits
+
+    from scout_learn.sim.baselines import GoToGoal
+    from scout_learn.sim.expert import expert_grid
+    from scout_learn.sim.practice import Practice
+    from scout_learn.sim.worlds import open_worlds
+
+    robot = load_robot(recipe.robot)
+    practice = Practice(open_worlds(recipe.world, robot), robot, recipe.floor, recipe.twin())
+    features, grid = Features.for_robot(robot, velocity=True), expert_grid(robot)
+    rng = np.random.default_rng(recipe.seed)
+    lessons = _Lessons(features, grid)
+    for observation, commands in _recorded(recipe, robot, progress):
+        lessons.add(observation, grid.encode(commands))
+    policies: list[LearnedPolicy] = []
+    with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
+
+        def drive(learner: LearnedPolicy | None) -> Iterator[tuple[Observation, Array]]:
+            chunks = _chunks(rng.integers(2**31, size=recipe.episodes).tolist())
+            tasks = (delayed(practice.demonstrate)(seeds, learner, recipe.noise) for seeds in chunks)
+            return Parallel(workers, return_as="generator", pre_dispatch="all", max_nbytes=None)(tasks)
+
+        driving, trainer = drive(None), None
+        for index in range(recipe.rounds):
+            progress("Training", index / recipe.rounds)
+            fresh = sum(lessons.add(*chunk) for chunk in driving)
+            overlap = 0 < index < recipe.rounds - 1
+            if overlap:  # the workers drive the next round while this one is fitted
+                driving = drive(policies[-1])
+            inputs, labels = lessons.rows()
+            trainer = trainer or Trainer(inputs, labels, recipe.hidden, "softmax", rng, weight_decay=0.02)
+            rate, final_rate = (_RATE * (1 - done / recipe.rounds) for done in (index, index + 1))
+            trainer.fit(
+                inputs, labels, _PASSES * fresh / len(inputs), batch=512, rate=rate, final_rate=final_rate
+            )
+            policies = [*policies[1 - _CANDIDATES :], LearnedPolicy(features, trainer.network(), robot, grid)]
+            if index == 0 and recipe.rounds > 1:
+                driving = drive(policies[-1])
+        progress("Training", 1)
+        progress("Validating", 0)
+        chunks = _chunks(list(range(recipe.episodes)))
+        trials = [*((seeds, policy) for policy in policies for seeds in chunks), (chunks[0], GoToGoal(robot))]
+        results = Parallel(workers)(delayed(practice.validate)(*trial) for trial in trials)
+        progress("Validating", 1)
+    *scores, baseline = (_rates(results[i : i + len(chunks)]) for i in range(0, len(results), len(chunks)))
+    rounds = [
+        {"round": number, **score} for number, score in enumerate(scores, recipe.rounds - len(scores) + 1)
+    ]
+    best = max(range(len(rounds)), key=lambda i: (scores[i]["success"] - scores[i]["collision"], i))
+    provenance = {
+        "recipe": recipe.as_json(),
+        "data": {str(bag): fingerprint(bag) for bag in recipe.bags},
+        "rows": len(inputs),
+        "kept_round": rounds[best]["round"],
+        "validation": rounds,
+        "baseline": baseline,
+    }
+    return replace(policies[best], provenance=provenance)
+
+
+class _Lessons:
+    """Every labelled observation so far, and its mirror image. Half precision keeps millions in memory."""
+
+    def __init__(self, features: Features, grid: CommandGrid) -> None:
+        self._features, self._grid = features, grid
+        self._table, self._count = np.zeros((0, 0), np.float16), 0
+
+    def add(self, observation: Observation, labels: Array) -> int:
+        inputs = np.vstack([self._features(observation), self._features(observation.mirrored())])
+        rows = np.hstack([inputs, np.vstack([labels, self._grid.mirrored(labels)])])
+        end = self._count + len(rows)
+        if end > len(self._table):
+            old, self._table = self._table, np.zeros((2 * end, rows.shape[1]), np.float16)
+            self._table[: self._count, : old.shape[1]] = old[: self._count]
+        self._table[self._count : end], self._count = rows, end
+        return len(rows)
+
+    def rows(self) -> tuple[Array, Array]:
+        classes = len(self._grid.commands)
+        return self._table[: self._count, :-classes], self._table[: self._count, -classes:]
+
+
+def _recorded(recipe: Recipe, robot: Robot, progress: Progress) -> Iterator[tuple[Observation, Array]]:
+    if not recipe.bags:
+        return
+    from scout_learn.logs.load import load_demonstrations
+    from scout_learn.logs.settings import BagSettings
+
+    tables, _ = load_demonstrations(recipe.bags, BagSettings(robot=recipe.robot), progress)
+    for path, table in tables.items():
+        if table.goal_source == "none":
+            raise ScoutError(
+                f"{path}: without odometry a drive has no goals to train on; use `scout fit policy`"
+            )
+        yield table.observation, table.commands
+
+
+def _chunks(seeds: list[int]) -> list[list[int]]:
+    return [seeds[start : start + _CHUNK] for start in range(0, len(seeds), _CHUNK)]
+
+
+def _rates(parts: list["Episodes"]) -> Json:
+    counts = np.bincount(np.concatenate([part.outcome for part in parts]), minlength=4)
+    return {
+        "episodes": int(counts.sum()),
+        **dict(zip(_OUTCOMES, (counts[1:] / counts.sum()).tolist(), strict=True)),
+    }
+
+
+def describe(result: Json) -> Iterator[Block]:
+    if result["twin"]:
+        yield result["twin"]
+    named = [(f"round {row['round']}", row) for row in result["validation"]] + [
+        ("go-to-goal", result["baseline"])
+    ]
+    rows = [[name, row["episodes"], *(f"{row[outcome]:.1%}" for outcome in _OUTCOMES)] for name, row in named]
+    yield Table("On validation worlds", ["policy", "episodes", *_OUTCOMES], rows)
+    yield f"Wrote round {result['kept_round']} to {result['out']}. `scout evaluate` scores it on test worlds."
