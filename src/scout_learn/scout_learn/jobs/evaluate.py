@@ -1,0 +1,93 @@
+"""Run policies on the same unseen scenarios, with the same noise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.types import Json, Progress, silent
+from scout_learn.jobs import results
+from scout_learn.jobs.inputs import check_outputs, files_of
+from scout_learn.jobs.matchup import judge_results
+from scout_learn.jobs.workers import WORKERS_HELP, run_tasks
+from scout_learn.report import outcomes
+from scout_learn.report.text import Block
+from scout_learn.stats.verdict import LETTERS, Rule
+
+_BASELINE = "go-to-goal"
+_BASELINE_EPISODES = 100  # it is often stuck until the time limit, which makes its episodes the dearest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Rule, results.Conditions):
+    policies: tuple[str, ...] = setting(
+        REQUIRED, "model files, expert, go-to-goal, dwa or module:name; the first is A", positional=True
+    )
+    baseline: bool = setting(True, f"also run {_BASELINE}, on the first {_BASELINE_EPISODES} scenarios")
+    out: Path | None = setting(
+        None, "save the result, for `scout compare` and `scout replay`, as this JSON file"
+    )
+    report: Path | None = setting(None, "write this HTML page")
+    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.jobs.trial import Entrant, Trial, choose_robot
+
+    if not 1 <= len(settings.policies) <= len(LETTERS):
+        raise ScoutError(f"give from 1 to {len(LETTERS)} policies, not {len(settings.policies)}")
+    conditions = settings.only(results.Conditions)
+    check_outputs([settings.out, settings.report], [*settings.policies, *files_of(conditions)])
+    entrants = [Entrant.named(name, Path()) for name in settings.policies]
+    trial = Trial(conditions, choose_robot(settings.robot, entrants))
+    trial.simulator(trial.scenarios(settings.seeds[:1])), trial.detector()  # bad input is refused here
+
+    chunks = trial.chunks()
+    tasks = [partial(trial.run, entrants, seeds) for seeds in chunks]
+    if settings.baseline and _BASELINE not in settings.policies:
+        tasks.append(partial(trial.run, [Entrant(_BASELINE)], settings.seeds[:_BASELINE_EPISODES]))
+    done = {}
+    progress("Driving", 0)
+    for index, part in run_tasks(tasks, settings.workers if len(chunks) > 1 else 1):
+        done[index] = part
+        progress("Driving", len(done) / len(tasks))
+
+    columns, runs = zip(*(done[index] for index in range(len(chunks))), strict=True)
+    scenarios = results.joined(columns)
+    policies = [
+        results.summarise(entrant.name, scenarios, parts, entrant.sha256)
+        for entrant, parts in zip(entrants, zip(*runs, strict=True), strict=True)
+    ]
+    result = results.assemble(settings, trial.robot, scenarios, policies)
+    if len(tasks) > len(chunks):
+        result["baseline"] = results.summarise(_BASELINE, *done[len(chunks)])
+        result["steps"] += result["baseline"]["steps"]
+    result["notes"] = [
+        f"{entrant.name} was made for another robot profile ({entrant.model.robot.name})."
+        for entrant in entrants
+        if entrant.model and entrant.model.robot != trial.robot
+    ]
+    if len(policies) > 1:
+        result["comparison"] = judge_results([result], settings, settings.seed)
+    write(result, settings.out, settings.report)
+    return result
+
+
+def write(result: Json, out: Path | None, report: Path | None) -> None:
+    if out:
+        results.save(result, out)
+    if report:
+        from scout_learn.jobs.pages import write_evaluation
+
+        write_evaluation(report, result)
+
+
+def describe(result: Json) -> Iterator[Block]:
+    yield outcomes.headline(result)
+    yield from outcomes.conditions(result)
+    yield from outcomes.outcome_blocks(outcomes.entries(result))
+    if comparison := result.get("comparison"):
+        yield from outcomes.verdict_blocks(comparison)
+        yield comparison["question"]

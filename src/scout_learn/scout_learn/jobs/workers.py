@@ -1,0 +1,35 @@
+"""Tasks spread over this machine's cores, with results that do not depend on how many there are."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import redirect_stdout
+from typing import Any
+
+from scout_learn.core.errors import ScoutError
+
+WORKERS_HELP = "processes to use; 0 is one for each core"
+Task = Callable[[], Any]
+
+
+def run_tasks(tasks: Sequence[Task], workers: int) -> Iterator[tuple[int, Any]]:
+    """Each task's index and result, as it finishes."""
+    if len(tasks) < 2 or workers == 1:
+        yield from map(_run, range(len(tasks)), tasks)
+        return
+    import joblib
+
+    processes = min(workers or joblib.cpu_count(), len(tasks))
+    pool = joblib.Parallel(processes, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    try:
+        yield from pool(joblib.delayed(_run)(index, task) for index, task in enumerate(tasks))
+    except BrokenExecutor as error:
+        raise ScoutError("a worker process crashed or ran out of memory; try --workers 1") from error
+
+
+def _run(index: int, task: Task) -> tuple[int, Any]:
+    from threadpoolctl import threadpool_limits
+
+    # BLAS rounds differently with more threads. What a user's policy prints must stay out of the JSON.
+    with threadpool_limits(1), redirect_stdout(sys.stderr):
+        return index, task()

@@ -1,0 +1,125 @@
+"""Evaluations and verdicts in words and tables."""
+
+from collections.abc import Iterator, Sequence
+
+from scout_learn.core.types import Json
+from scout_learn.report.text import Block, Table, cell, percent
+from scout_learn.stats.verdict import LETTERS, p_text
+
+
+def entries(result: Json) -> list[tuple[str, Json]]:
+    """Each policy with its label, and then the baseline."""
+    policies, baseline = result["policies"], result.get("baseline")
+    letters = [f"{letter}: " for letter in LETTERS] if result.get("comparison") else [""] * len(policies)
+    labelled = [(letter + policy["name"], policy) for letter, policy in zip(letters, policies, strict=False)]
+    return labelled + ([(f"baseline: {baseline['name']}", baseline)] if baseline else [])
+
+
+def headline(result: Json) -> str:
+    if result.get("comparison"):
+        return result["comparison"]["sentence"]
+    policy = result["policies"][0]
+    return (
+        f"{policy['name']} reaches the goal in {percent(policy['success'])} of {policy['episodes']:,} "
+        f"episodes, and collides in {percent(policy['collision'])}."
+    )
+
+
+def conditions(result: Json) -> Iterator[str]:
+    settings, scenarios = result["settings"], result["scenarios"]
+    parts = [f"World {settings['world']}", f"robot {result['robot']['name']}", f"{settings['floor']} floor"]
+    if not result.get("live"):
+        parts.append(f"safety stage {'on' if settings['safety'] else 'off'}")
+    if settings["detector"]:
+        parts.append(f"detector {settings['detector']}")
+    yield f"{', '.join(parts)}."
+    if result["twin"]:
+        yield f"Motion: {result['twin']}"
+    if blocked := sum(scenarios.get("blocked", ())):
+        yield f"{blocked:,} corridors have no way through: there, a timeout is the best outcome."
+    if "optimal_time" in scenarios:
+        yield (
+            f"The episodes are runs in {len(set(scenarios['layout']))} of BARN's test worlds. Runs in one "
+            "world are not independent, and the intervals allow for that. This 2D simulator is easier than "
+            "Gazebo, so these figures do not rank against published ones."
+        )
+    yield from result.get("notes", ())
+
+
+def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
+    raised = any(policy["errors"] for _, policy in labelled)
+    kinds = ["success", "collision", "timeout"] + ["error"] * raised
+    scored = "score" in labelled[0][1]
+    yield Table(
+        "Outcomes, with 95% intervals",
+        ["policy", "episodes", *kinds] + ["BARN score"] * scored,
+        [
+            [label, policy["episodes"], *(percent(policy[kind]) for kind in kinds)]
+            + ([_with_interval(policy["score"])] if scored else [])
+            for label, policy in labelled
+        ],
+    )
+    yield Table(
+        "Driving, as means over episodes",
+        [
+            "policy",
+            "time to goal, s",
+            "least clearance, m",
+            "roughness, rad/s²",
+            "safety acts",
+            "safety stops",
+        ],
+        [
+            [
+                label,
+                *(_rounded(policy[key]["mean"]) for key in ("time_to_goal", "clearance", "roughness")),
+                f"{policy['safety']['share_of_steps']:.1%} of steps",
+                _rounded(policy["safety"]["stops_per_episode"]),
+            ]
+            for label, policy in labelled
+        ],
+    )
+    for label, policy in labelled:
+        for error in policy["errors"]:
+            yield (
+                f"{label} failed in {error['episodes']:,} episodes, first with seed {error['seed']}: "
+                f"{error['message']}"
+            )
+
+
+def verdict_blocks(verdict: Json) -> Iterator[Block]:
+    """The evidence behind the sentence."""
+    if verdict["unit"] == "seed":
+        yield Table(
+            f"{'Success rate' if verdict['rates'] else 'Score'} over seeds",
+            ["candidate", "seeds", "mean", "standard deviation", "95% interval"],
+            [
+                [f"{side['letter']}: {side['name']}", side["n"], side["mean"], side["std"], _span(side)]
+                for side in verdict["candidates"]
+            ],
+        )
+    several, collisions = len(verdict["contests"]) > 1, "collision_p_value" in verdict
+    yield Table(
+        f"{'Paired' if verdict['paired'] else 'Unpaired'} permutation test over {verdict['unit']}s"
+        f"{', with Holm’s correction' * several}: a winner needs p < {verdict['alpha']:g} "
+        f"and a gap of {verdict['min_effect']:g}",
+        ["gap", "mean", "95% interval", "p", *["gap in collisions"] * collisions, "verdict"],
+        [
+            [f"{c['challenger']} − A", f"{c['difference']:+.4g}", _span(c), f"{c['p_value']:.3g}"]
+            + ([f"{c['collision_difference']:+.3g}, {p_text(c['collision_p_value'])}"] if collisions else [])
+            + [c["verdict"] + ("" if c["cause"] == "winner" else f" ({c['cause']})")]
+            for c in verdict["contests"]
+        ],
+    )
+
+
+def _rounded(value: float | None) -> str:
+    return cell(None) if value is None else f"{value:.2f}"
+
+
+def _span(interval: Json) -> str:
+    return cell(None) if interval["low"] is None else f"{interval['low']:.4g} to {interval['high']:.4g}"
+
+
+def _with_interval(mean: Json) -> str:
+    return f"{mean['mean']:.3f}" + ("" if mean["low"] is None else f" ({mean['low']:.3f}–{mean['high']:.3f})")
