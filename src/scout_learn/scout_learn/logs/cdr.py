@@ -1,0 +1,250 @@
+"""Decodes the few message types Scout needs, a whole column of messages at a time, from CDR or ROS 1."""
+
+import struct
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.types import Array
+
+_CORRUPT = "a message is corrupt: a length in it points past its end"
+_MAX_PADDED_BYTES = 1 << 28
+
+
+class Columns(NamedTuple):
+    """One row a message, or a transform of a TFMessage."""
+
+    values: Array  # as each type's decoder says
+    stamp: Array | None = None  # ns
+    frame: Array | None = None  # bytes
+    child: Array | None = None  # bytes
+    ranges: Array | None = None  # (N, most beams); a short scan repeats its last beam
+    message: Array | None = None  # which message each row came from, where they differ
+
+
+def gather(data: bytes, at: Array, dtype: str, count: int = 1) -> Array:
+    """(len(at), count) numbers from any byte offsets."""
+    width = np.dtype(dtype).itemsize * count
+    if not width or not len(at):
+        return np.zeros((len(at), count), dtype)
+    windows = np.ndarray((len(data) - width + 1,), f"V{width}", data, strides=(1,))
+    return windows[at].view(dtype).reshape(len(at), count)
+
+
+@dataclass
+class _Cursor:
+    """A place in each of many messages. Nothing is read or allocated before its length is checked."""
+
+    data: bytes
+    at: Array
+    end: Array
+    origin: Array  # what alignment is counted from
+    big_endian: Array
+    ros1: bool
+
+    def take(self, rows: Array) -> "_Cursor":
+        parts = self.at, self.end, self.origin, self.big_endian
+        return _Cursor(self.data, *(part[rows] for part in parts), ros1=self.ros1)  # type: ignore[misc]
+
+    def skip(self, size: int, count: Any = 1) -> Array:
+        """Step over `count` items of `size` bytes, and return where they begin."""
+        start = self.at if self.ros1 or size == 1 else self.at + ((self.origin - self.at) & (size - 1))
+        self.at = start + size * count
+        if (self.at > self.end).any():
+            raise ScoutError(_CORRUPT)
+        return start
+
+    def numbers(self, dtype: str, count: int) -> Array:
+        return self._native(gather(self.data, self.skip(np.dtype(dtype).itemsize, count), dtype, count))
+
+    def length(self) -> Array:
+        return self.numbers("<u4", 1)[:, 0].astype(np.int64)
+
+    def sequence(self, dtype: str) -> tuple[Array, Array]:
+        """Items (N, longest) and their counts. Numbers are padded with the last one, and text with NUL."""
+        size, counts = np.dtype(dtype).itemsize, self.length()
+        start, longest = self.skip(size, counts), int(counts.max(initial=1))
+        if (counts == longest).all():
+            return self._native(gather(self.data, start, dtype, longest)), counts
+        if len(counts) * longest * size > _MAX_PADDED_BYTES:
+            raise ScoutError(f"a message holds {longest} items, far more than the others of its topic")
+        items = np.zeros((len(counts), longest), dtype)
+        for count in set(counts.tolist()) - {0}:
+            rows = counts == count
+            items[rows, :count] = found = gather(self.data, start[rows], dtype, count)
+            items[rows, count:] = found[:, -1:] if size > 1 else 0
+        return self._native(items), counts
+
+    def text(self) -> Array:
+        letters, _ = self.sequence("u1")
+        return letters.view(f"S{letters.shape[1]}")[:, 0]
+
+    def header(self) -> tuple[Array, Array]:
+        seconds, nanoseconds = self.numbers("<i4", 2 + self.ros1).T[-2:]  # ROS 1 starts with a counter
+        return seconds.astype(np.int64) * 10**9 + nanoseconds, self.text()
+
+    def _native(self, values: Array) -> Array:
+        if self.big_endian.any():
+            values[self.big_endian] = values[self.big_endian].byteswap()
+        return values
+
+
+def _scan(cursor: _Cursor) -> Columns:
+    """angle_min, angle_increment, range_min, range_max and the number of beams."""
+    header, geometry = cursor.header(), cursor.numbers("<f4", 7)
+    ranges, beams = cursor.sequence("<f4")
+    cursor.skip(4, cursor.length())  # intensities: a wrong count of ranges shows here
+    return Columns(np.column_stack([geometry[:, [0, 2, 5, 6]], beams]), *header, ranges=ranges)
+
+
+def _pose(cursor: _Cursor) -> Columns:
+    """Position x, y, z and orientation x, y, z, w."""
+    header = cursor.header()
+    return Columns(cursor.numbers("<f8", 7), *header)
+
+
+def _transform(cursor: _Cursor) -> Columns:
+    header, child = cursor.header(), cursor.text()
+    return Columns(cursor.numbers("<f8", 7), *header, child)
+
+
+def _twist(cursor: _Cursor) -> Columns:
+    """linear.x and angular.z."""
+    return Columns(cursor.numbers("<f8", 6)[:, [0, 5]])
+
+
+def _twist_stamped(cursor: _Cursor) -> Columns:
+    header = cursor.header()
+    return Columns(_twist(cursor).values, *header)
+
+
+def _odometry(cursor: _Cursor) -> Columns:
+    """The pose, then the twist."""
+    pose = _transform(cursor)
+    cursor.skip(8, 36)
+    twist = _twist(cursor).values
+    cursor.skip(8, 36)
+    return pose._replace(values=np.hstack([pose.values, twist]))
+
+
+def _transforms(cursor: _Cursor) -> Columns:
+    """Rows are in order of their place in a message, and then of their message."""
+    left = cursor.length()
+    message, parts = np.arange(len(left)), []
+    while not parts or left.any():
+        cursor, message, left = cursor.take(left > 0), message[left > 0], left[left > 0] - 1
+        parts.append(_transform(cursor)._replace(message=message))
+    return concatenate(parts)
+
+
+def _path(cursor: _Cursor) -> Columns:
+    """An object for each message: its points (poses, 2)."""
+    header, counts = cursor.header(), cursor.length()
+    routes = np.empty(len(counts), object)
+    for row, count in enumerate(counts.tolist()):
+        one, parts = cursor.take(np.array([row])), [np.zeros((0, 7))]
+        while count:
+            # After one pose, the others are nearly always of one size, and can be read side by side.
+            start = one.at[0]
+            parts.append(_pose(one).values)
+            size, count = one.at[0] - start, count - 1
+            if len(parts) == 3 and count and one.at[0] + size * count <= one.end[0]:
+                starts = one.at[0] + size * np.arange(count)
+                rest = replace(one.take(np.zeros(count, int)), at=starts, end=starts + size)
+                try:
+                    poses = _pose(rest).values
+                except ScoutError:
+                    continue
+                if (rest.at == rest.end).all():
+                    parts.append(poses)
+                    break
+        routes[row] = np.concatenate(parts)[:, :2].copy()
+    return Columns(routes, *header)
+
+
+SCAN, ODOMETRY, PATH = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry", "nav_msgs/msg/Path"
+TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
+POSE, POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped"
+TRANSFORM, TF, OLD_TF = "geometry_msgs/msg/TransformStamped", "tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"
+BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
+_DECODERS: dict[str, Callable[[_Cursor], Columns]] = {
+    SCAN: _scan,
+    ODOMETRY: _odometry,
+    PATH: _path,
+    TWIST: _twist,
+    TWIST_STAMPED: _twist_stamped,
+    POSE: _pose,
+    POSE_WITH_COVARIANCE: _pose,
+    TRANSFORM: _transform,
+    TF: _transforms,
+    OLD_TF: _transforms,
+    BOOL: lambda cursor: Columns(cursor.numbers("u1", 1)[:, 0] > 0),
+    STRING: lambda cursor: Columns(cursor.text()),
+}
+TYPES = frozenset(_DECODERS)
+
+
+def decode(type_name: str, data: bytes, start: Array, end: Array, *, ros1: bool = False) -> Columns:
+    """The messages that lie in `data` from each `start` to its `end`."""
+    cursor = _Cursor(data, start, end, start + 4, np.zeros(len(start), bool), ros1)
+    if not ros1:
+        encapsulation = gather(data, cursor.skip(1, 4), ">u2")[:, 0]
+        if (encapsulation > 1).any():
+            raise ScoutError("a message is corrupt: it does not begin as plain CDR does")
+        cursor.big_endian = encapsulation == 0
+    with np.errstate(invalid="ignore"):  # widening a signalling NaN
+        return _DECODERS[type_name](cursor)
+
+
+def concatenate(parts: list[Columns]) -> Columns:
+    """A column that some part lacks is left out."""
+    columns: list[Any] = [
+        None if any(piece is None for piece in pieces) else np.concatenate(pieces)
+        for pieces in zip(*parts, strict=True)
+    ]
+    return Columns(*columns)
+
+
+def scan_message(raw: bytes) -> Any:
+    """One CDR LaserScan, as an object with the fields that a `Pilot` reads. The ranges share its memory."""
+    try:
+        order, header, at = _one_header(raw)
+        at += -at % 4
+        first, _, step, _, _, low, high, beams = struct.unpack_from(order + "7fI", raw, at)
+        ranges = np.frombuffer(raw, order + "f4", beams, at + 32)
+    except (struct.error, ValueError, IndexError):
+        raise ScoutError(_CORRUPT) from None
+    return SimpleNamespace(
+        header=header, angle_min=first, angle_increment=step, range_min=low, range_max=high, ranges=ranges
+    )
+
+
+def _one_header(raw: bytes) -> tuple[str, Any, int]:
+    order = "<" if raw[1] else ">"
+    sec, nanosec, length = struct.unpack_from(order + "iII", raw, 4)
+    frame = raw[16 : 15 + length].decode(errors="replace")
+    header = SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id=frame)
+    return order, header, 16 + length
+
+
+def odometry_message(raw: bytes) -> Any:
+    """One CDR Odometry, likewise."""
+    try:
+        order, header, at = _one_header(raw)
+        at += -at % 4
+        (length,) = struct.unpack_from(order + "I", raw, at)
+        child = raw[at + 4 : at + 3 + length].decode(errors="replace")
+        at += 4 + length
+        x, y, z, qx, qy, qz, qw, speed, turn = struct.unpack_from(
+            order + "7d288xd32xd", raw, at + (4 - at) % 8
+        )
+    except (struct.error, IndexError):
+        raise ScoutError(_CORRUPT) from None
+    fields = SimpleNamespace
+    pose = fields(position=fields(x=x, y=y, z=z), orientation=fields(x=qx, y=qy, z=qz, w=qw))
+    twist = fields(linear=fields(x=speed), angular=fields(z=turn))
+    return fields(header=header, child_frame_id=child, pose=fields(pose=pose), twist=fields(twist=twist))

@@ -1,0 +1,79 @@
+"""Where the driver was heading at each scan, in the robot's own frame."""
+
+import numpy as np
+
+from scout_learn.core.features import LOOK_AHEAD
+from scout_learn.core.geometry import between, compose, look_ahead, to_local, to_world
+from scout_learn.core.records import GoalSource
+from scout_learn.core.types import Array
+from scout_learn.logs.drive import Drive
+from scout_learn.logs.frames import odom_frame_in
+from scout_learn.logs.recording import Stream, frame_name
+from scout_learn.logs.series import latest
+
+_HINDSIGHT = 1.0, 3.0  # m along the path
+_GOLDEN_RATIO = 0.618034  # its multiples spread evenly, with no seed to keep
+_NEW_EPISODE = 1.0  # s by which a new episode's goal may come before its odometry
+
+
+def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
+    """The goals (rows, 2) of those scans from each source that the bag has, the best first."""
+    goals: dict[GoalSource, Array] = {}
+    if drive.has_odometry:
+        hindsight = _hindsight(drive, rows)
+        for source in ("plan", "goal_pose"):
+            if source in drive.streams:
+                stated = _stated(drive, drive.streams[source], rows)
+                known = np.isfinite(stated).all(axis=1)
+                if known.sum() >= max(len(rows) / 2, 1):
+                    goals[source] = np.where(known[:, None], stated, hindsight)
+        goals["hindsight"] = hindsight
+    goals["none"] = np.full((len(rows), 2), np.nan)
+    return goals
+
+
+def _hindsight(drive: Drive, rows: Array) -> Array:
+    """The robot's own position further on. By distance, as a fixed time would give away the speed."""
+    state = drive.odometry_at_scans
+    goals = np.full((len(rows), 2), np.nan)
+    stretch_of, times, poses = state.stretch[rows], drive.streams["scan"].time[rows], state.pose[rows]
+    ahead = _HINDSIGHT[0] + (_HINDSIGHT[1] - _HINDSIGHT[0]) * (_GOLDEN_RATIO * np.arange(len(rows)) % 1)
+    for number, stretch in enumerate(drive.odometry):
+        inside = slice(*np.searchsorted(stretch_of, [number, number + 1]))
+        # Where the recording ends is no goal, so the path goes straight on.
+        beyond = to_world(stretch.values[-1, :3], np.array([_HINDSIGHT[1], 0]))
+        path = np.vstack([stretch.values[:, :2], beyond])
+        along = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
+        target = np.interp(times[inside], stretch.time, along[:-1]) + ahead[inside]
+        points = np.column_stack([np.interp(target, along, column) for column in path.T])
+        goals[inside] = to_local(poses[inside], points)
+    return goals
+
+
+def _stated(drive: Drive, stream: Stream, rows: Array) -> Array:
+    """The latest goal, or a point on the latest plan; NaN where none is in force."""
+    assert stream.frames is not None
+    scans, state = drive.streams["scan"], drive.odometry_at_scans
+    heard, goals = scans.heard[rows], np.full((len(rows), 2), np.nan)
+    sent = latest(stream.heard, heard)
+    since = np.append(-np.inf, drive.resets)[np.searchsorted(drive.resets, scans.time[rows])]
+    current = (sent >= 0) & (stream.heard[sent] >= since - _NEW_EPISODE)
+    for frame in np.unique(stream.frames):
+        inside = np.flatnonzero(current & (stream.frames[sent] == frame))
+        poses, messages = state.pose[rows[inside]], sent[inside]
+        if frame_name(frame) == drive.recording.base_frame != "":  # relative to the robot when it was sent
+            origin = state.pose[np.maximum(latest(scans.heard, stream.heard[messages]), 0)]
+            poses = between(origin, poses)
+        elif (odom := odom_frame_in(drive.recording, frame_name(frame), heard[inside])) is not None:
+            poses = compose(odom, poses)
+        else:
+            continue
+        if stream.values.dtype != object:
+            points = stream.values[messages, :2]
+        else:
+            routes = zip(stream.values[messages], poses, strict=True)
+            points = np.array(
+                [look_ahead(r, pose, LOOK_AHEAD) if len(r) else [np.nan] * 2 for r, pose in routes]
+            )
+        goals[inside] = to_local(poses, points.reshape(-1, 2))
+    return goals

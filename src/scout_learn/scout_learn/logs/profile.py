@@ -1,0 +1,73 @@
+"""The robot that made a bag: its profile if there is one, corrected and completed by what the bag shows."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from scout_learn.core.robot import Lidar, Robot
+from scout_learn.core.settings import declarations
+from scout_learn.logs.drive import Drive, is_moving
+from scout_learn.logs.frames import find_mount
+from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, has_geometry
+from scout_learn.logs.self_hits import find_self_hits
+from scout_learn.logs.series import latest, period
+
+NO_MOUNT = "has no transform from the base to the lidar; name the robot with --robot, or record tf_static too"
+_UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the robot
+
+
+def find_robot(drive: Drive) -> Robot | None:
+    """None if nothing says how the lidar is mounted."""
+    mount, robot = find_mount(drive.recording), drive.profile
+    if robot:
+        reach = robot.radius + math.hypot(robot.lidar.x, robot.lidar.y) + 0.05
+    elif mount:
+        robot, reach = _derived(drive), _UNKNOWN_BODY
+    else:
+        return None
+    lidar = replace(robot.lidar, **(mount.as_json() if mount else {}))
+    self_hits = lidar.self_hits or _self_hits(drive, reach)
+    return replace(robot, lidar=replace(lidar, self_hits=self_hits))
+
+
+def lidar_geometry(drive: Drive) -> dict[str, float]:
+    """The usual scan, in the terms of a profile."""
+    scans = drive.streams["scan"]
+    usual = np.median(scans.values[has_geometry(scans.values)], axis=0).tolist()
+    beams, step = round(usual[BEAMS]), abs(usual[STEP])
+    return {
+        "beams": beams,
+        "field_of_view": math.tau if step * (beams + 2) > math.tau else step * (beams - 1),
+        "range_min": round(usual[RANGE_MIN], 6),
+        "range_max": round(usual[RANGE_MAX], 6) or math.inf,
+        "rate": round(1 / max(period(scans.time), 1e-6), 2),
+    }
+
+
+def _derived(drive: Drive) -> Robot:
+    lidar = Lidar.parse({**_within_bounds(Lidar, lidar_geometry(drive)), "mask_body": False})
+    hold = drive.hold.seconds
+    limits = {"command_timeout": hold if math.isfinite(hold) else 0.0}
+    if "command" in drive.streams:
+        speed, turn_rate = np.abs(drive.streams["command"].values).max(axis=0).tolist()
+        limits |= {"max_speed": speed, "max_turn_rate": turn_rate}
+    return Robot.parse({**_within_bounds(Robot, limits), "name": "recorded robot", "lidar": lidar})
+
+
+def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]:
+    declared = declarations(settings)
+    return {name: min(max(value, declared[name].low), declared[name].high) for name, value in values.items()}
+
+
+def _self_hits(drive: Drive, reach: float) -> tuple[tuple[float, float, float], ...]:
+    scans, samples = drive.streams["scan"], drive.recording.samples
+    if drive.has_odometry:
+        moving = is_moving(drive.odometry_at_scans.velocity / 4)
+    elif sent := drive.streams.get("applied"):
+        moving = np.append(is_moving(sent.values), False)[latest(sent.heard, scans.heard)]
+    else:
+        return ()
+    rows = scans.values[moving & has_geometry(scans.values) & np.isin(scans.values[:, NUMBER], list(samples))]
+    taken = [(row[FIRST_ANGLE], row[STEP], samples[int(row[NUMBER])]) for row in rows]
+    return find_self_hits(taken, reach, surely_moving=drive.has_odometry)
