@@ -1,0 +1,90 @@
+"""Says for every scan whether the corridor ahead is blocked."""
+
+import sys
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from sensor_msgs.msg import LaserScan
+from std_msgs.msg import Bool, Float32
+
+from scout_learn.core.detector import load_detector
+from scout_learn.core.pilot import Pilot, Reason
+from scout_learn.core.robot import ROBOT_HELP, load_robot
+from scout_learn.core.settings import REQUIRED, BaseSettings, setting
+from scout_learn.logs.cdr import SCAN, scan_message
+from scout_learn_ros import markers, transforms
+from scout_learn_ros.graph import Sensor
+from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(BaseSettings):
+    detector: Path = setting(REQUIRED, "the detector's model file")
+    threshold: float | None = setting(
+        None, "the probability from which it says blocked; by default, the model's own", low=0, high=1
+    )
+    robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the detector's own")
+    base_frame: str = setting("base_link", "the robot's frame, for the lidar's transform and the marker")
+
+
+class BlockedDetector(ScoutNode):
+    NAME, Settings, LIVE = "blocked_detector", Settings, ("threshold",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._fitted = load_detector(self.settings.detector)
+        robot = load_robot(self.settings.robot or self._fitted.robot)
+        self._mounting = transforms.Mounting(self, robot, transforms.listen(self))
+        self._pilot: Pilot | None = None
+        self._probability = 0.0
+        self.changed([])
+        self._verdicts = self.publisher(Bool, "blocked")
+        self._probabilities = self.publisher(Float32, "blocked_probability")
+        self._scans, self._status, self._canvas = (
+            Sensor(self, "scan", SCAN),
+            Status(self),
+            markers.Canvas(self),
+        )
+        self._state = OK, "waiting for a scan"
+        self._fresh = False
+        self.subscribe(LaserScan, "scan", self._hear_scan, LATEST, raw=True)
+        self.every(0.1, self._report)
+
+    def changed(self, names: list[str]) -> None:
+        threshold = self.settings.threshold
+        self._detector = self._fitted if threshold is None else replace(self._fitted, threshold=threshold)
+        self._blocked = np.zeros(1, bool)  # the hysteresis of the old threshold must not outlast it
+
+    def _hear_scan(self, raw: bytes) -> None:
+        scan, self._scans.heard_at = scan_message(raw), time.monotonic()
+        robot = self._mounting.robot(self.settings.base_frame, scan.header.frame_id, self._scans.heard_at)
+        if robot is None:
+            return
+        if self._pilot is None or robot is not self._pilot.robot:
+            # A pilot that stands still judges the scan exactly as the one that drives does.
+            self._pilot = Pilot(lambda seen: seen.velocity, robot, self._fitted, safety=None)
+        decision = self._pilot.decide(self._pilot.observe(scan))
+        reason = Reason(decision.reason[0])
+        if reason >= Reason.LIDAR_BLIND or decision.blocked_probability is None:
+            self._state = ERROR, f"no verdict: {reason}"
+            return
+        self._blocked = self._detector.verdict(decision.blocked_probability, self._blocked)
+        self._probability, self._fresh = float(decision.blocked_probability[0]), True
+        self._verdicts.publish(Bool(data=bool(self._blocked[0])))
+        self._probabilities.publish(Float32(data=self._probability))
+        self._state = OK, "blocked" if self._blocked[0] else "clear"
+
+    def _report(self) -> None:
+        silence = self._scans.silence()
+        self._status.report(
+            *((ERROR, silence) if silence else self._state), threshold=self._detector.threshold
+        )
+        if self._fresh:
+            self._canvas.draw(markers.blockage(self.settings.base_frame, self._blocked[0], self._probability))
+        self._fresh = False
+
+
+if __name__ == "__main__":
+    sys.exit(BlockedDetector.main())

@@ -1,0 +1,198 @@
+"""One simulated robot on the ROS graph."""
+
+import json
+import math
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from geometry_msgs.msg import Twist, TwistStamped
+from rclpy.duration import Duration
+from std_msgs.msg import String
+from std_srvs.srv import Trigger
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.features import Observation
+from scout_learn.core.pilot import Pilot
+from scout_learn.core.robot import load_robot
+from scout_learn.core.scan import bin_message
+from scout_learn.core.settings import setting
+from scout_learn.core.supervisor import STOP, Command
+from scout_learn.jobs.simulation import SimulationSettings
+from scout_learn.sim.expert import Expert
+from scout_learn.sim.rollout import Scorekeeper, Wobble
+from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.worlds import open_worlds
+from scout_learn_ros import messages
+from scout_learn_ros.commands import follow_commands
+from scout_learn_ros.node import LATCHED, ScoutNode
+from scout_learn_ros.sim_topics import DEPTH, SimTopics
+
+_GAP = 10 * 10**9  # ns between episodes, so that a bag's reader sees them apart
+_DISCOVERY = 0.4  # s for the others to find the rest of its topics
+_RESEND = 1.0  # s without an answer after which a scan counts as lost
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SimulationSettings):
+    seed: int = setting(0, "the scenario; setting it starts a new episode", low=0, high=2**52)
+    split: Literal["test", "train"] = setting("test", "record on train, so that test scenarios stay unseen")
+    blocked_share: float = setting(0.0, "share of corridors that are fully blocked", low=0, high=1)
+    episodes: int = setting(0, "run this many seeds in turn and exit; 0 stays in one until reset", low=0)
+    expert: bool = setting(False, "let the expert drive, instead of cmd_vel")
+    noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
+    goal: Literal["odom", "map", "none"] = setting(
+        "odom", "publish the goal every step in odom, once in map with its plan, or leave it to you"
+    )
+    speed: float = setting(1.0, "simulated seconds a second, at most", low=0.01, high=100)
+    lockstep: bool = setting(False, "wait for policy_node's answer to each scan, however busy the machine")
+    wait_for: tuple[str, ...] = setting((), "nodes that must subscribe to scan before it starts")
+
+
+class ScoutSim(ScoutNode):
+    NAME, Settings, LIVE = "scout_sim", Settings, ("seed",)
+
+    def __init__(self) -> None:
+        super().__init__()
+        settings = self.settings
+        self._robot, self._twin = load_robot(settings.robot), settings.twin()
+        self._worlds = open_worlds(settings.world, self._robot, settings.blocked_share)
+        if self._twin:
+            self.log.info(self._twin.summary)
+        self._time = time.time_ns() // 10**9 * 10**9
+        self._topics = SimTopics(self, self._robot, settings.goal, self._time)
+        self._outcomes = self.publisher(String, "outcome", LATCHED)
+        self._commands = None if settings.expert else follow_commands(self, "cmd_vel", self._hear_command)
+        if settings.expert:
+            self._demonstrated = self.publisher(Twist, "cmd_vel_nav", DEPTH)
+            self._applied = self.publisher(Twist, "cmd_vel", DEPTH)
+        self._lockstep = settings.lockstep and not settings.expert
+        if self._lockstep:
+            self.subscribe(TwistStamped, "proposal", self._hear_answer)
+        self.create_service(Trigger, "~/reset", self._serve_reset)
+        self._start_at, self._episodes_run = math.inf, 0
+        self._reset(settings.seed)
+        self.every(0.1, self._look_around)
+        self.every(self._robot.period / settings.speed, self._tick)
+
+    def changed(self, names: list[str]) -> None:
+        if "seed" in names:
+            self._reset(self.settings.seed)
+
+    def _serve_reset(self, _: Any, response: Any) -> Any:
+        self._reset(self.settings.seed)
+        response.success, response.message = True, f"seed {self.settings.seed}"
+        return response
+
+    def _reset(self, seed: int) -> None:
+        settings = self.settings
+        scenario = self._worlds.scenario(seed, settings.split)
+        self._simulator = simulator = Simulator([scenario], self._robot, settings.floor, self._twin)
+        if settings.expert:
+            self._pilot, self._wobble = (
+                Pilot(Expert(simulator), self._robot),
+                Wobble(simulator, settings.noise),
+            )
+        self._seed, self._scores, self._scored = seed, Scorekeeper(simulator), False
+        self._command, self._command_time, self._commands_heard = STOP, 0.0, 0
+        self._sent_at: float | None = None  # when this step's scan went out
+        self._answered = self._due = False
+        self._time += _GAP if time.monotonic() > self._start_at else 0
+        self._topics.begin(simulator, self._time)
+
+    def _hear_command(self, command: Command) -> None:
+        self._command = command if math.isfinite(sum(command)) else STOP
+        self._command_time = self._simulator.time
+        self._commands_heard += 1
+
+    def _hear_answer(self, proposal: Any) -> None:
+        stamp = proposal.header.stamp
+        if stamp.sec * 10**9 + stamp.nanosec == self._time:
+            self._answered = True
+            if self._due:
+                self._tick()
+
+    def _look_around(self) -> None:
+        if self._commands:
+            self._commands.refresh()
+        if self.count_publishers(scan := self.resolve_topic_name("scan")) > 1:
+            clash = f"{scan} has another publisher, perhaps a real robot; give the simulator a namespace"
+            if self.settings.expert:
+                raise ScoutError(clash)
+            self.log.warning(clash, once=True)
+        if self._start_at == math.inf and self._everyone_is_here():
+            self._start_at = time.monotonic() + _DISCOVERY
+        if self._sent_at is None:
+            self._topics.publish_clock(self._time)
+        self._topics.draw()
+
+    def _everyone_is_here(self) -> bool:
+        listeners = {one.node_name for one in self.get_subscriptions_info_by_topic("scan")}
+        missing = [name for name in self.settings.wait_for if name not in listeners]
+        if self._lockstep and not all(map(self.get_publishers_info_by_topic, ("proposal", "cmd_vel"))):
+            missing.append("policy_node")
+        if missing:
+            waiting = f"waiting for {', '.join(dict.fromkeys(missing))}"
+            self.log.info(waiting, throttle_duration_sec=5, skip_first=True)
+        return not missing
+
+    def _tick(self) -> None:
+        now = time.monotonic()
+        if now < self._start_at:
+            return
+        if self._sent_at is not None:
+            self._due = self._lockstep and not self._answered
+            if not self._due:
+                self._step()
+            elif now < self._sent_at + _RESEND:
+                return
+        if not self.finished:
+            scan, self._sent_at, self._answered = self._topics.publish(self._time), time.monotonic(), False
+            if self.settings.expert:
+                self._demonstrate(scan)
+
+    def _demonstrate(self, scan: Any) -> None:
+        simulator = self._simulator
+        seen = Observation(bin_message(scan, self._robot), simulator.goal(), simulator.velocity)
+        command = self._pilot.decide(seen).command
+        applied = self._wobble(simulator, command)[0].tolist()
+        self._demonstrated.publish(messages.twist(command[0]))
+        self._applied.publish(messages.twist(applied))
+        self._hear_command((applied[0], applied[1]))
+
+    def _step(self) -> None:
+        simulator, robot = self._simulator, self._robot
+        expired = 0 < robot.command_timeout < simulator.time - self._command_time + 1e-9
+        command = np.array([STOP if expired else self._command])
+        simulator.step(command)
+        self._time += round(robot.period * 1e9)
+        if not self._scored:
+            self._scores.record(command)
+            if simulator.outcome[0]:
+                self._end_episode()
+
+    def _end_episode(self) -> None:
+        self._scored, self._episodes_run = True, self._episodes_run + 1
+        outcome, seconds = Outcome(self._simulator.outcome[0]).name.lower(), round(self._simulator.time, 3)
+        self.log.info(f"seed {self._seed}: {outcome} after {seconds:.1f} s")
+        result = {
+            "seed": self._seed,
+            "outcome": outcome,
+            "seconds": seconds,
+            "commands": self._commands_heard,
+        }
+        result["scores"] = {name: column.item() for name, column in vars(self._scores.episodes()).items()}
+        self._outcomes.publish(String(data=json.dumps(result | {"settings": self.settings.as_json()})))
+        if self.settings.episodes:
+            self.finished = self._episodes_run >= self.settings.episodes
+            if not self.finished:
+                self._reset(self._seed + 1)
+
+    def close(self) -> None:
+        self._outcomes.wait_for_all_acked(Duration(seconds=1))
+
+
+if __name__ == "__main__":
+    sys.exit(ScoutSim.main())

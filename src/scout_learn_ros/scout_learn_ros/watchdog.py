@@ -1,0 +1,50 @@
+"""Stops the robot if policy_node dies or hangs. Some bases hold their last command for ever."""
+
+import math
+import sys
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from std_msgs.msg import Bool
+
+from scout_learn.core.settings import setting
+from scout_learn_ros.commands import CommandPublisher, CommandSettings
+from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CommandSettings):
+    timeout: float = setting(0.3, "stop after this long without a heartbeat", unit="s", low=0.1, high=10)
+
+
+class Watchdog(ScoutNode):
+    NAME, Settings = "watchdog", Settings
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._commands, self._status = CommandPublisher(self, self.settings), Status(self)
+        self._deadline = math.inf  # finite while policy_node may be moving the robot
+        self._state = OK, "waiting for policy_node"
+        self.subscribe(Bool, "heartbeat", self._hear, LATEST)
+        self.every(0.05, self._check)
+
+    def close(self) -> None:
+        # A launch that ends because policy_node died stops this node before the timeout has passed.
+        if self._deadline < math.inf:
+            self._commands.stop()
+
+    def _hear(self, enabled: Any) -> None:
+        self._deadline = time.monotonic() + self.settings.timeout if enabled.data else math.inf
+        self._state = OK, "watching policy_node" if enabled.data else "policy_node is in shadow"
+
+    def _check(self) -> None:
+        if time.monotonic() > self._deadline:
+            self._commands.stop()
+            self._deadline, self._state = math.inf, (ERROR, "policy_node went silent; sent zero")
+        self._commands.refresh()
+        self._status.report(*self._state)
+
+
+if __name__ == "__main__":
+    sys.exit(Watchdog.main())
