@@ -10,7 +10,6 @@ from scout_learn.core.lwlr import TINY
 from scout_learn.core.types import Array
 
 LEAF = 64  # points in a leaf: a constant, so that its loops compile to vector instructions
-_FAR = 1e18  # where a leaf's unused slots lie
 _FAST = {"reassoc", "contract", "nsz", "arcp"}  # fast arithmetic that still honours NaN and infinity
 
 

@@ -1,0 +1,170 @@
+"""Learn how the robot answers its commands, and keep the model that does best on held-out driving."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from scout_learn.core.dynamics import Dynamics
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import fingerprint
+from scout_learn.core.records import Motion
+from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.types import Json, Progress, silent
+from scout_learn.jobs.inputs import check_outputs
+from scout_learn.learn.rollouts import HORIZONS, busiest_stretch, score
+from scout_learn.learn.splits import split_by_time
+from scout_learn.learn.tracks import Track, natural_dt, resample
+from scout_learn.logs import mrclam
+from scout_learn.logs.settings import BagSettings
+from scout_learn.report.text import Block, Table
+
+_LEAST_DRIVING = 2.0  # s
+_LEVER = 0.1  # m: how far from the axle a heading error is counted as a position error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(BagSettings):
+    logs: tuple[Path, ...] = setting(REQUIRED, "bags, or MRCLAM RobotN_Odometry.dat files", positional=True)
+    out: Path = setting(Path("dynamics.npz"), "the model file to write")
+    test: tuple[Path, ...] = setting((), "logs to test on; by default, the last 30% of the time")
+    family: Literal["best", "physical", "lwlr-change", "lwlr-next", "network"] = setting(
+        "best", "the model to save"
+    )
+    plot: Path | None = setting(None, "a picture of the true and the predicted trajectories to write")
+    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    from threadpoolctl import threadpool_limits
+
+    check_outputs([settings.out, settings.plot], _with_ground_truths([*settings.logs, *settings.test]))
+    if settings.plot:
+        from scout_learn.report import figures
+
+        figures.check_picture(settings.plot)
+    learnt_from, notes = _load(settings.logs, settings, progress)
+    tested_on, test_notes = _load(settings.test, settings, progress)
+    hashes = {path: fingerprint(path) for path in _with_ground_truths([*learnt_from, *tested_on])}
+    for path in tested_on:
+        if hashes[path] in map(hashes.get, learnt_from):
+            raise ScoutError(f"{path}: is given both to learn from and to test on; leave it out of one")
+    train, test = _split(
+        *([part for log in logs.values() for part in log] for logs in (learnt_from, tested_on))
+    )
+
+    with threadpool_limits(1):  # the matrices are too small to share out
+        models, parameters = _fit(train, settings, progress)
+        scores = [score(model, test) for model in models]
+        stretch = busiest_stretch(models, test)
+    horizon = "5" if scores[0]["position_error"]["5"] is not None else "1"
+    errors = np.array([[row["position_error"][horizon], row["heading_error"][horizon]] for row in scores])
+    best = int(np.argmin(errors @ [1, _LEVER])) if settings.family == "best" else -1
+    names = "position", "heading", "ideal_position", "ideal_heading"
+    provenance = {
+        "error": {
+            "horizon": int(horizon),
+            **dict(zip(names, errors[[best, 0]].ravel().tolist(), strict=True)),
+        },
+        "models": scores,
+        "parameters": parameters,
+        "seconds": {"train": train.seconds, "test": test.seconds},
+        "seed": settings.seed,
+        "data": {str(path): digest for path, digest in hashes.items()},
+    }
+    saved = replace(models[best], provenance=provenance)
+    result = {"out": str(settings.out), "saved": saved.name, "dt": saved.dt, "summary": saved.summary}
+    result |= {**provenance, "notes": notes + test_notes, "stretch": stretch}
+    if settings.plot:
+        from scout_learn.report.dynamics import trajectory_figure
+
+        figures.save(trajectory_figure(result), settings.plot)
+    saved.save(settings.out)
+    return result
+
+
+def _with_ground_truths(logs: list[Path]) -> list[Path]:
+    return logs + [mrclam.ground_truth_of(path) for path in logs if mrclam.is_mrclam(path)]
+
+
+def _load(
+    paths: tuple[Path, ...], settings: BagSettings, progress: Progress
+) -> tuple[dict[Path, list[Motion]], list[str]]:
+    logs = {path: [mrclam.read_mrclam(path)] for path in paths if mrclam.is_mrclam(path)}
+    if not (bags := [path for path in paths if path not in logs]):
+        return logs, []
+    from scout_learn.logs.load import load_motion
+
+    from_bags, notes = load_motion(bags, settings, progress)
+    return logs | from_bags, notes
+
+
+def _split(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Track, Track]:
+    train = resample(learnt_from, natural_dt(learnt_from))
+    if tested_on:
+        test = resample(tested_on, train.dt)
+    else:
+        held = split_by_time(np.cumsum(np.append(False, train.usable)))
+        if min(train.only(side[1:]).driven_seconds for side in held) < _LEAST_DRIVING:
+            # The robot stood still at one end of the log, and standing still tests nothing.
+            held = split_by_time(np.cumsum(np.append(False, train.driven)))
+        train, test = (train.only(side[1:]) for side in held)
+    second = round(1 / train.dt)
+    if (
+        train.driven_seconds < _LEAST_DRIVING
+        or not test.driven_seconds
+        or not len(test.spans(second, second))
+    ):
+        raise ScoutError(
+            f"only {train.driven_seconds:.1f} s of driving with poses to learn from and "
+            f"{test.driven_seconds:.1f} s to test on; record a longer drive"
+        )
+    return train, test
+
+
+def _fit(train: Track, settings: Settings, progress: Progress) -> tuple[list[Dynamics], list[Json]]:
+    from scout_learn.learn.dynamics import Residuals
+    from scout_learn.learn.identification import identify
+
+    progress("Fitting dynamics", 0)
+    physics, parameters = identify(train)
+    models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
+    residuals = Residuals(models[-1], train)
+    learners = {
+        "lwlr-change": residuals.lwlr_change,
+        "lwlr-next": residuals.lwlr_next,
+        "network": lambda: residuals.network(np.random.default_rng(settings.seed)),
+    }
+    for done, (name, learn) in enumerate(learners.items(), start=1):
+        progress("Fitting dynamics", done / (len(learners) + 1))
+        if settings.family in ("best", name):
+            models.append(learn())
+    progress("Fitting dynamics", 1)
+    return models, parameters
+
+
+def describe(result: Json) -> Iterator[Block]:
+    yield from result["notes"]
+    yield Table(
+        f"Mean open-loop error on {result['seconds']['test']:.0f} s of held-out time",
+        ["model", *(f"{horizon} s ({unit})" for unit in ("m", "rad") for horizon in HORIZONS)],
+        [
+            [row["name"], *row["position_error"].values(), *row["heading_error"].values()]
+            for row in result["models"]
+        ],
+    )
+    yield Table(
+        "The physical model",
+        ["parameter", "value", "standard error", "unit"],
+        [
+            [row["name"], row["value"], row["standard_error"], row["unit"]]
+            for row in result["parameters"]
+            if row["value"] is not None
+        ],
+    )
+    if unfixed := [row["name"] for row in result["parameters"] if not row["determined"]]:
+        yield f"This driving cannot fix {', '.join(unfixed)}. A limit shows only when the robot is driven into it."
+    yield result["summary"]
+    yield f"Wrote {result['out']}."

@@ -1,0 +1,90 @@
+"""The learned dynamics models. Each builds on the physical one, which is all that is left far from the data."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from scout_learn.core.dynamics import Dynamics, load_dynamics, on_circle, pose_inputs
+from scout_learn.core.models import Model
+from scout_learn.core.types import Array
+from scout_learn.learn.estimators import cross_validate, evenly, fit_network
+from scout_learn.learn.linear import spread
+from scout_learn.learn.lwlr import accelerated, local_model
+from scout_learn.learn.rollouts import predicted_steps
+from scout_learn.learn.tracks import Track
+
+_MOST_ROWS, _BLOCK = 10_000, 50  # a long log is sampled in blocks of consecutive rows
+_NEIGHBOURHOODS = ((32, 0.5), (64, 0.3), (128, 0.15), (256, 0.1))  # neighbours, and the ridge they need
+_MIRROR_DISTANCE = 0.3  # how much farther a mirror image lies than real driving, in inputs' spreads
+
+
+def load_twin(path: str | Path) -> Dynamics:
+    """`load_dynamics`, with the compiled neighbour search that a simulation of many robots needs."""
+    dynamics = load_dynamics(path)
+    return replace(dynamics, model=accelerated(dynamics.model)) if dynamics.model else dynamics
+
+
+class Residuals:
+    """A track's driven rows: the commands that led to each, and what the physical model misses there."""
+
+    def __init__(self, physical: Dynamics, track: Track) -> None:
+        self._physical, self._track = physical, track
+        history = track.commands[track.rows[:, None] + np.arange(-physical.memory, 1)]
+        inputs = physical.history_inputs(history.transpose(0, 2, 1))
+        kept = np.flatnonzero(inputs.any(axis=1))
+        blocks = np.arange(len(kept)) // _BLOCK
+        kept = kept[np.isin(blocks, evenly(np.unique(blocks), _MOST_ROWS // _BLOCK))]
+        self._rows, self._inputs = track.rows[kept], inputs[kept]
+        self._steps = predicted_steps(physical, track, self._rows)
+        self._misses = track.steps[self._rows] - self._steps
+        self._smoothed = self._smooth(self._misses, 0.07)
+
+    def lwlr_change(self) -> Dynamics:
+        choice = cross_validate(_local, _NEIGHBOURHOODS, self._inputs, self._smoothed, queries=600)
+        model = _local(self._inputs, self._smoothed, choice)
+        # Refit to what is left, smoothed and clipped. Pose noise cancels between neighbouring steps, and
+        # a stall or a tracking fault that the commands do not foretell must not bias the usual case.
+        for _ in range(2):
+            fitted = model.predict(self._inputs)
+            left = self._smooth(self._misses - fitted, 0.2)
+            bound = 2 * np.median(np.abs(left), axis=0)
+            model = _local(self._inputs, fitted + left.clip(-bound, bound), choice)
+        return replace(self._physical, name="lwlr-change", model=model)
+
+    def lwlr_next(self) -> Dynamics:
+        inputs = pose_inputs(self._track.poses[self._rows], self._steps)
+        targets = on_circle(self._track.poses[self._rows + 1])
+        neighbors = cross_validate(_local_poses, (32, 64, 128), inputs, targets, queries=300)
+        model = _local_poses(inputs, targets, neighbors)
+        return replace(self._physical, name="lwlr-next", model=model, next_state=True)
+
+    def network(self, rng: np.random.Generator) -> Dynamics:
+        model = fit_network(
+            *_mirrored(self._inputs, self._smoothed), rng, (32, 32), batch=128, weight_decay=0.1
+        )
+        return replace(self._physical, name="network", model=model)
+
+    def _smooth(self, values: Array, seconds: float) -> Array:
+        return gaussian_filter1d(values, seconds / self._track.dt, axis=0)
+
+
+def _mirrored(inputs: Array, targets: Array) -> tuple[Array, Array]:
+    """Add each row with left and right swapped, so that a turn seen one way is known the other way too."""
+    spans = inputs.shape[1] // 2
+    images = np.column_stack([inputs[:, :spans], -inputs[:, spans:-1], np.ones(len(inputs))])
+    return np.vstack([inputs, images]), np.vstack([targets, targets * [1, -1, -1]])
+
+
+def _local(inputs: Array, targets: Array, neighbourhood: tuple[int, float]) -> Model:
+    inputs, targets = _mirrored(inputs, targets)
+    spans = inputs.shape[1] // 2
+    # The newest and the oldest commands have the least say in a step.
+    say = np.interp(np.linspace(0, 1, spans), [0, 0.2, 0.6, 1], [0.5, 1, 1, 0.5])
+    units = np.append(spread(inputs[:, :-1]) / np.tile(say, 2), 1 / _MIRROR_DISTANCE)
+    return local_model(inputs, targets, *neighbourhood, units)
+
+
+def _local_poses(inputs: Array, targets: Array, neighbors: int) -> Model:
+    return local_model(inputs, targets, neighbors, 0.3, spread(inputs) * [3, 3, 1, 1, 0.5, 0.5])
