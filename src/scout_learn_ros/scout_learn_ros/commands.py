@@ -1,4 +1,4 @@
-"""Velocity commands, as Twist or TwistStamped. The distro does not tell which a robot uses; the graph does."""
+"""Commands as Twist or TwistStamped. The distro does not tell which a robot uses; the graph does."""
 
 import time
 from collections.abc import Callable

@@ -23,10 +23,10 @@ def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: 
     """Sets this process's ROS domain, so it can be called only once."""
     from scout_learn_ros.recorder import unused
 
+    load_policy(policy)  # refused here, before the logger has made a bag
     out, started = unused(out), time.monotonic()
     with TemporaryDirectory(prefix="scout-") as folder, processes.private_domain() as environment:
         scratch = Path(folder)
-        (scratch / "robot.yaml").write_text(json.dumps(load_policy(policy).robot.as_json()))
         os.environ.update(environment, ROS_LOG_DIR=folder, OPENBLAS_NUM_THREADS="1")
         detecting = {"detector": detector} if detector else {}
         nodes: dict[str, Json] = {
@@ -35,7 +35,7 @@ def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: 
             "logger": {"output": out, "use_sim_time": True},
             **({"blocked_detector": detecting} if detector else {}),
         }
-        simulation = {"seed": seed, "world": world, "robot": scratch / "robot.yaml", "episodes": 1}
+        simulation = {"seed": seed, "world": world, "robot": policy, "episodes": 1}
         nodes["scout_sim"] = simulation | {"speed": 50, "lockstep": True, "wait_for": list(nodes)}
         running = {}
         try:

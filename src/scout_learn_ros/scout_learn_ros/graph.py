@@ -1,7 +1,8 @@
 """Fits in with whoever else is on the graph: their message types, their QoS and their silences."""
 
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from scout_learn_ros.node import ScoutNode
 
 PATIENCE = 3.0  # s of silence before a topic is named
+WAIT_FOR_HELP = "nodes that must subscribe to scan before it starts"
+_DISCOVERY = 0.4  # s for those nodes to find the rest of its topics
 
 
 class _Offer(NamedTuple):
@@ -70,6 +73,28 @@ class Follower:
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
         self._subscription = self.offer = None
+
+
+class Audience:
+    """Says when a publisher of scans may start: once the named nodes listen, and have had time to match."""
+
+    def __init__(self, node: ScoutNode, names: Sequence[str]) -> None:
+        self._node, self._names = node, names
+        self._start_at = math.inf
+
+    @property
+    def seated(self) -> bool:
+        return time.monotonic() >= self._start_at
+
+    def refresh(self, also_missing: Sequence[str] = ()) -> None:
+        if self._start_at == math.inf:
+            listeners = {one.node_name for one in self._node.get_subscriptions_info_by_topic("scan")}
+            missing = {*also_missing, *(name for name in self._names if name not in listeners)}
+            if missing:
+                waiting = f"waiting for {', '.join(sorted(missing))}"
+                self._node.log.info(waiting, throttle_duration_sec=5, skip_first=True)
+            else:
+                self._start_at = time.monotonic() + _DISCOVERY
 
 
 class Sensor:

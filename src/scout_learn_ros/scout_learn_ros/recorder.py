@@ -37,7 +37,9 @@ def unused(path: Path) -> Path:
 class Recorder:
     """Call `poll` about ten times a second. Its times are simulated ones if the node's are."""
 
-    def __init__(self, node: ScoutNode, path: Path, extra: Iterable[str], split_megabytes: float) -> None:
+    def __init__(
+        self, node: ScoutNode, path: Path, extra: Iterable[str], split_megabytes: float = 1000
+    ) -> None:
         try:
             for topic in extra:
                 validate_topic_name(topic)

@@ -16,7 +16,8 @@ from std_srvs.srv import Trigger
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.features import Observation
 from scout_learn.core.pilot import Pilot
-from scout_learn.core.robot import load_robot
+from scout_learn.core.policy import load_policy
+from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.scan import bin_message
 from scout_learn.core.settings import setting
 from scout_learn.core.supervisor import STOP, Command
@@ -27,16 +28,17 @@ from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds import open_worlds
 from scout_learn_ros import messages
 from scout_learn_ros.commands import follow_commands
+from scout_learn_ros.graph import WAIT_FOR_HELP, Audience
 from scout_learn_ros.node import LATCHED, ScoutNode
 from scout_learn_ros.sim_topics import DEPTH, SimTopics
 
 _GAP = 10 * 10**9  # ns between episodes, so that a bag's reader sees them apart
-_DISCOVERY = 0.4  # s for the others to find the rest of its topics
 _RESEND = 1.0  # s without an answer after which a scan counts as lost
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(SimulationSettings):
+    robot: str = setting("scout", f"{ROBOT_HELP}; or a policy's .npz file, for the robot it was fitted to")
     seed: int = setting(0, "the scenario; setting it starts a new episode", low=0, high=2**52)
     split: Literal["test", "train"] = setting("test", "record on train, so that test scenarios stay unseen")
     blocked_share: float = setting(0.0, "share of corridors that are fully blocked", low=0, high=1)
@@ -48,7 +50,7 @@ class Settings(SimulationSettings):
     )
     speed: float = setting(1.0, "simulated seconds a second, at most", low=0.01, high=100)
     lockstep: bool = setting(False, "wait for policy_node's answer to each scan, however busy the machine")
-    wait_for: tuple[str, ...] = setting((), "nodes that must subscribe to scan before it starts")
+    wait_for: tuple[str, ...] = setting((), WAIT_FOR_HELP)
 
 
 class ScoutSim(ScoutNode):
@@ -57,7 +59,8 @@ class ScoutSim(ScoutNode):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        self._robot, self._twin = load_robot(settings.robot), settings.twin()
+        profile = load_policy(settings.robot).robot if settings.robot.endswith(".npz") else settings.robot
+        self._robot, self._twin = load_robot(profile), settings.twin()
         self._worlds = open_worlds(settings.world, self._robot, settings.blocked_share)
         if self._twin:
             self.log.info(self._twin.summary)
@@ -72,7 +75,7 @@ class ScoutSim(ScoutNode):
         if self._lockstep:
             self.subscribe(TwistStamped, "proposal", self._hear_answer)
         self.create_service(Trigger, "~/reset", self._serve_reset)
-        self._start_at, self._episodes_run = math.inf, 0
+        self._audience, self._episodes_run = Audience(self, settings.wait_for), 0
         self._reset(settings.seed)
         self.every(0.1, self._look_around)
         self.every(self._robot.period / settings.speed, self._tick)
@@ -99,7 +102,7 @@ class ScoutSim(ScoutNode):
         self._command, self._command_time, self._commands_heard = STOP, 0.0, 0
         self._sent_at: float | None = None  # when this step's scan went out
         self._answered = self._due = False
-        self._time += _GAP if time.monotonic() > self._start_at else 0
+        self._time += _GAP if self._audience.seated else 0
         self._topics.begin(simulator, self._time)
 
     def _hear_command(self, command: Command) -> None:
@@ -122,31 +125,21 @@ class ScoutSim(ScoutNode):
             if self.settings.expert:
                 raise ScoutError(clash)
             self.log.warning(clash, once=True)
-        if self._start_at == math.inf and self._everyone_is_here():
-            self._start_at = time.monotonic() + _DISCOVERY
+        if not self._audience.seated:
+            answers = all(map(self.get_publishers_info_by_topic, ("proposal", "cmd_vel")))
+            self._audience.refresh(["policy_node"] if self._lockstep and not answers else [])
         if self._sent_at is None:
             self._topics.publish_clock(self._time)
         self._topics.draw()
 
-    def _everyone_is_here(self) -> bool:
-        listeners = {one.node_name for one in self.get_subscriptions_info_by_topic("scan")}
-        missing = [name for name in self.settings.wait_for if name not in listeners]
-        if self._lockstep and not all(map(self.get_publishers_info_by_topic, ("proposal", "cmd_vel"))):
-            missing.append("policy_node")
-        if missing:
-            waiting = f"waiting for {', '.join(dict.fromkeys(missing))}"
-            self.log.info(waiting, throttle_duration_sec=5, skip_first=True)
-        return not missing
-
     def _tick(self) -> None:
-        now = time.monotonic()
-        if now < self._start_at:
+        if not self._audience.seated:
             return
         if self._sent_at is not None:
             self._due = self._lockstep and not self._answered
             if not self._due:
                 self._step()
-            elif now < self._sent_at + _RESEND:
+            elif time.monotonic() < self._sent_at + _RESEND:
                 return
         if not self.finished:
             scan, self._sent_at, self._answered = self._topics.publish(self._time), time.monotonic(), False
@@ -184,7 +177,8 @@ class ScoutSim(ScoutNode):
             "commands": self._commands_heard,
         }
         result["scores"] = {name: column.item() for name, column in vars(self._scores.episodes()).items()}
-        self._outcomes.publish(String(data=json.dumps(result | {"settings": self.settings.as_json()})))
+        result |= {"settings": self.settings.as_json(), "robot": self._robot.as_json()}
+        self._outcomes.publish(String(data=json.dumps(result)))
         if self.settings.episodes:
             self.finished = self._episodes_run >= self.settings.episodes
             if not self.finished:

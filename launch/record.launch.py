@@ -1,0 +1,25 @@
+"""Record demonstrations in simulation: the expert's, or your own on cmd_vel."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from scout_learn.core.settings import setting
+from scout_learn_ros.launching import WORLD, Simulated, describe
+from scout_learn_ros.logger import Logger
+from scout_learn_ros.scout_sim import ScoutSim
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arguments(Simulated):
+    driver: Literal["expert", "teleop"] = setting("expert", "who drives: expert, or teleop on cmd_vel")
+
+
+def nodes(launch):
+    expert = {"expert": True, "episodes": 20, "speed": 20, "blocked_share": 0.2}
+    driving = expert if launch.settings.driver == "expert" else {}
+    simulator = launch.node(ScoutSim, split="train", wait_for=[Logger.NAME], **driving)
+    return [simulator, launch.node(Logger), *launch.viewer()]
+
+
+def generate_launch_description():
+    return describe(Arguments, {ScoutSim: (*WORLD, "episodes", "noise"), Logger: ("output", "topics")}, nodes)

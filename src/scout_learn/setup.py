@@ -1,0 +1,16 @@
+"""For colcon. pip installs both packages from the pyproject.toml at the repository's root."""
+
+from setuptools import find_packages, setup
+
+setup(
+    name="scout_learn",
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={"": ["py.typed", "robots/*.yaml", "templates/*"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/scout_learn"]),
+        ("share/scout_learn", ["package.xml"]),
+    ],
+    entry_points={"console_scripts": ["scout = scout_learn.cli:main"]},
+    zip_safe=False,
+)

@@ -1,0 +1,107 @@
+"""Scores policies over many seeds. In live mode, it scores whatever drives scout_sim on `cmd_vel`."""
+
+import json
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.robot import Robot
+from scout_learn.core.settings import setting
+from scout_learn.core.types import Json
+from scout_learn.jobs import evaluate, results
+from scout_learn.jobs.inputs import check_outputs
+from scout_learn_ros.job_node import JobNode
+
+LIVE_HELP = "score whatever publishes cmd_vel, in the world that scout_sim is running"
+_OF_THE_SIMULATOR = ("world", "robot", "floor", "dynamics", "blocked_share")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(evaluate.Settings):
+    policies: tuple[str, ...] = setting(
+        (), "model files, expert, go-to-goal, dwa or module:name; the first is A"
+    )
+    live: bool = setting(False, LIVE_HELP)
+    name: str = setting("live", "what the result calls that controller")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.live == bool(self.policies):
+            raise ScoutError("give either policies, or live:=true to score whatever publishes cmd_vel")
+
+
+class Evaluator(JobNode):
+    NAME, Settings = "evaluator", Settings
+
+    def run(self) -> None:
+        settings = self.settings
+        if settings.live:
+            check_outputs([settings.out, settings.report], [])
+            result = self._result_of(self._drive())
+            evaluate.write(result, settings.out, settings.report)
+        else:
+            result = evaluate.run(settings.only(evaluate.Settings), self.progress)
+        self.show(evaluate.describe(result))
+
+    def _drive(self) -> list[Json]:
+        self._heard: dict[int, Json] = {}  # by seed
+        self.subscribe(String, "outcome", self._hear_outcome)
+        self._simulator = self.create_client(SetParameters, "scout_sim/set_parameters")
+        self.spin_until(self._everyone_is_here)
+        outcomes: list[Json] = []
+        for seed in self.settings.seeds:
+            self.progress("Driving", len(outcomes) / self.settings.episodes)
+            outcomes.append(self._episode(seed))
+        return outcomes
+
+    def _everyone_is_here(self) -> bool:
+        simulator = self._simulator.service_is_ready() and self.get_publishers_info_by_topic("outcome")
+        if simulator and self.get_publishers_info_by_topic("cmd_vel"):
+            return True
+        awaited = "a controller to publish cmd_vel" if simulator else "scout_sim"
+        self.log.info(f"waiting for {awaited}", throttle_duration_sec=5, skip_first=True)
+        return False
+
+    def _hear_outcome(self, message: Any) -> None:
+        outcome = json.loads(message.data)
+        self._heard[outcome["seed"]] = outcome
+
+    def _episode(self, seed: int) -> Json:
+        request = SetParameters.Request(parameters=[Parameter("seed", value=seed).to_parameter_msg()])
+        reply, alive = self._simulator.call_async(request), self._simulator.service_is_ready
+        self.spin_until(lambda: reply.done() or not alive())
+        if reply.done() and not reply.result().results[0].successful:
+            raise ScoutError(f"scout_sim refused seed {seed}: {reply.result().results[0].reason}")
+        self._heard.clear()
+        self.spin_until(lambda: seed in self._heard or not alive())
+        if seed not in self._heard:
+            raise ScoutError(
+                f"scout_sim left during seed {seed}; run it with episodes:=0, and evaluate again"
+            )
+        if self._heard[seed]["settings"]["split"] != "test":
+            raise ScoutError("scout_sim is running training scenarios; start it with split:=test")
+        return self._heard[seed]
+
+    def _result_of(self, outcomes: list[Json]) -> Json:
+        from scout_learn.sim.rollout import Episodes
+        from scout_learn.sim.worlds import open_worlds
+
+        simulated = {name: outcomes[0]["settings"][name] for name in _OF_THE_SIMULATOR}
+        conditions = replace(self.settings.only(results.Conditions), **simulated)
+        robot = Robot.parse(outcomes[0]["robot"])
+        worlds = open_worlds(conditions.world, robot, conditions.blocked_share)
+        scenarios = [worlds.scenario(seed, "test") for seed in conditions.seeds]
+        columns = {
+            name: np.array([one["scores"][name] for one in outcomes]) for name in outcomes[0]["scores"]
+        }
+        return results.from_episodes(self.settings.name, conditions, robot, scenarios, [Episodes(**columns)])
+
+
+if __name__ == "__main__":
+    sys.exit(Evaluator.main())

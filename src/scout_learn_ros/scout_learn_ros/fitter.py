@@ -1,0 +1,76 @@
+"""Fits the policy, the dynamics and the detector from bags, or from a bag that is being played."""
+
+import sys
+import time
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Literal
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import check_output
+from scout_learn.core.settings import declarations, setting
+from scout_learn.logs.settings import BagSettings
+from scout_learn_ros.job_node import JobNode
+from scout_learn_ros.recorder import Recorder, unused
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(BagSettings):
+    bags: tuple[Path, ...] = setting((), "bags, or folders of bags; with none, it listens to `ros2 bag play`")
+    out: Path = setting(Path("models"), "the folder for policy.npz, dynamics.npz and detector.npz")
+    models: tuple[Literal["policy", "dynamics", "detector"], ...] = setting(
+        ("policy", "dynamics", "detector"), "which of policy, dynamics and detector to fit"
+    )
+    silence: float = setting(
+        3.0, "when listening, fit once scans have stopped for this long", unit="s", low=0.1
+    )
+    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+
+
+class Fitter(JobNode):
+    NAME, Settings = "fitter", Settings
+
+    def run(self) -> None:
+        settings = self.settings
+        for model in settings.models:
+            check_output(settings.out / f"{model}.npz")
+        bags = settings.bags or (self._listen(),)
+        failures: dict[str, list[str]] = {}
+        for model in settings.models:  # a bag with no odometry still gives a policy
+            try:
+                self._fit(model, bags)
+            except ScoutError as error:
+                failures.setdefault(str(error), []).append(model)
+        if failures:
+            raise ScoutError(
+                ". ".join(f"no {' or '.join(models)}: {why}" for why, models in failures.items())
+            )
+
+    def _fit(self, model: str, bags: tuple[Path, ...]) -> None:
+        job = import_module(f"scout_learn.jobs.fit_{model}")
+        declared = declarations(job.Settings)
+        values = {name: value for name, value in vars(self.settings).items() if name in declared}
+        values |= {name: bags for name in declared if declared[name].positional}
+        settings = job.Settings(**values | {"out": self.settings.out / f"{model}.npz"})
+        self.show(job.describe(job.run(settings, self.progress)))
+
+    def _listen(self) -> Path:
+        """What is played becomes a bag, so that it is read by the same code as any other."""
+        chosen = [topic for name, topic in vars(self.settings).items() if name.endswith("_topic") and topic]
+        scan = self.settings.scan_topic or "scan"
+        recorder = Recorder(self, unused(self.settings.out / "heard"), chosen)
+        polling = self.every(0.05, recorder.poll)
+        self.log.info(f"no bags given: listening on {self.resolve_topic_name(scan)}; start `ros2 bag play`")
+        try:
+            self.spin_until(lambda: scan in recorder.heard_at)
+            self.log.info(f"recording to {recorder.bag.path}, until the scans stop")
+            self.spin_until(lambda: time.monotonic() > recorder.heard_at[scan] + self.settings.silence)
+        finally:
+            self.destroy_timer(polling)
+            recorder.close()
+        return recorder.bag.path
+
+
+if __name__ == "__main__":
+    sys.exit(Fitter.main())
