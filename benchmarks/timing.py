@@ -1,7 +1,10 @@
 """CPU time on one core, and the line that sets Scout beside a peer."""
 
+import os
+import subprocess
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +18,15 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
             work()
             best = min(best, time.process_time() - start)
     return best
+
+
+def run_peer(script: str, *arguments: object) -> list[float]:
+    """The numbers that a script in peers/ prints last, run in the peers' own environment."""
+    here = Path(__file__).parent
+    command = [here / ".peers/bin/python", here / "peers" / script, *map(str, arguments)]
+    environment = os.environ | {"PYTHONPATH": str(here), "OMP_NUM_THREADS": "1", "MPLBACKEND": "agg"}
+    output = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return [float(word) for word in output.splitlines()[-1].split()]
 
 
 def report(work: str, rate: float, peer: str, peer_rate: float, target: float | None = None) -> None:

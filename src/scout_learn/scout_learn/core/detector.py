@@ -25,7 +25,7 @@ class Detector:
 
     def probability(self, ranges: Array) -> Array:
         """Binned scans (N, BINS) → the probability (N,) that each is blocked."""
-        log_odds = self.model.predict(self.features(Observation(ranges, ranges[:, :0], ranges[:, :0])))
+        log_odds = self.model.predict(self.features(Observation.of_scans(ranges)))
         return 0.5 + 0.5 * np.tanh(0.5 * log_odds[:, 0])
 
     def verdict(self, probability: Array, was_blocked: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from scout_learn.core.types import Array
 GOAL_REACH = 4.0  # m; a goal farther than this gives a direction only
 LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
 _HALF_CLOSE = np.float32(0.5)  # m; the range at which closeness is one half
-_BEARINGS = np.stack([np.cos(BIN_ANGLES), np.sin(BIN_ANGLES), BIN_ANGLES / np.pi], 1).astype(np.float32)
+_DIRECTIONS = np.exp(1j * BIN_ANGLES).astype(np.complex64)
 
 
 class Observation(NamedTuple):
@@ -23,6 +24,11 @@ class Observation(NamedTuple):
     ranges: Array  # (N, BINS), as `core.scan` defines them
     goal: Array  # (N, 2) m; NaN where there is none
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
+
+    @classmethod
+    def of_scans(cls, ranges: Array) -> "Observation":
+        """For features that use the scan alone."""
+        return cls(ranges, ranges[:, :0], ranges[:, :0])
 
     @classmethod
     def joined(cls, batches: Iterable["Observation"]) -> "Observation":
@@ -43,25 +49,50 @@ class Features(BaseSettings):
 
     reach: float = setting(6.0, "hits beyond this count as open space", unit="m", low=0.5, high=200)
     unseen: tuple[int, ...] = setting((), "bins that the model ignores", low=0, high=BINS - 1)
-    nearest: bool = setting(False, "add the closeness and bearing of the nearest hit")
+    sectors: int = setting(BINS, "equal sectors that the bins are pooled into", low=0, high=BINS)
+    nearest_from: tuple[float, float] | None = setting(
+        None, "add the range and bearing of the nearest hit, as seen from this point", unit="m"
+    )
     goal: bool = setting(True, "add the direction and distance of the goal")
     velocity: bool = setting(False, "add the measured velocity")
 
     @classmethod
-    def for_robot(cls, robot: Robot, **choices: bool) -> "Features":
+    def for_robot(cls, robot: Robot, **choices: object) -> "Features":
         """Within what the profile's lidar can see."""
         unseen = tuple(np.flatnonzero(~coverage(robot)).tolist())
         return cls.parse({"reach": min(cls.reach, 0.95 * robot.lidar.range_max), "unseen": unseen, **choices})
 
+    @property
+    def symmetric(self) -> bool:
+        """Whether a mirrored scan is one that this lidar could have taken, give or take an edge."""
+        return len(set(self.unseen) - set(MIRRORED_BINS[self._unseen].tolist())) <= 2
+
+    @cached_property
+    def _unseen(self) -> Array:
+        return np.array(self.unseen, np.intp)
+
+    @cached_property
+    def _sector_bins(self) -> Array:
+        """(sectors, bins in each); the first sector is centred straight ahead."""
+        width = BINS // max(self.sectors, 1)
+        return width * np.arange(self.sectors)[:, None] + np.arange(width) - width // 2
+
     def __call__(self, observation: Observation) -> Array:
-        """(N, inputs) float32. The first BINS are closeness: 1 is touching, and so is unknown."""
-        closeness = np.fmin(_HALF_CLOSE / (np.minimum(observation.ranges, self.reach) + _HALF_CLOSE), 1)
+        """(N, inputs) float32. Each sector gives its closeness: 1 is touching, and so is unknown."""
+        ranges = np.minimum(observation.ranges, self.reach)
+        closeness = np.fmin(_HALF_CLOSE / (ranges + _HALF_CLOSE), 1)
         if self.unseen:
-            closeness[:, self.unseen] = 0
-        columns = [closeness]
-        if self.nearest:
-            hits = np.where(closeness < 1, closeness, 0)
-            columns += [hits.max(axis=1, keepdims=True), _BEARINGS[hits.argmax(axis=1)]]
+            closeness[:, self._unseen] = 0
+        columns = [
+            closeness if self.sectors == BINS else closeness[:, self._sector_bins].max(axis=2, initial=0)
+        ]
+        if self.nearest_from:  # most hand-written controllers are a function of this one hit
+            hits = ranges * _DIRECTIONS - complex(*self.nearest_from)
+            distance = np.where(ranges < self.reach, np.abs(hits), self.reach)
+            distance[:, self._unseen] = self.reach
+            rows, bins = np.arange(len(hits)), distance.argmin(axis=1)
+            bearing = np.where(distance[rows, bins] < self.reach, np.angle(hits[rows, bins]), 0)
+            columns.append(np.column_stack([distance[rows, bins], bearing]))
         if self.goal:
             distance = np.hypot(observation.goal[:, :1], observation.goal[:, 1:]) + 1e-6
             columns += [observation.goal / distance, np.minimum(distance / GOAL_REACH, 1)]

@@ -11,13 +11,14 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import MEGABYTE, atomic, check_file
+from scout_learn.core.forest import Forest
 from scout_learn.core.lwlr import LocalModel
 from scout_learn.core.models import Arrays, Model, Network
 from scout_learn.core.types import Json
 
 FORMAT_VERSION = 1
 MAX_MEGABYTES = 500
-_FAMILIES = {model.family: model for model in (Network, LocalModel)}
+_FAMILIES = {model.family: model for model in (Network, LocalModel, Forest)}
 
 
 def save_model(path: Path, kind: str, header: Json, arrays: Arrays) -> None:

@@ -20,7 +20,7 @@ from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, BINS, bin_message
 from scout_learn.core.types import Array
 
 ARRIVAL_RADIUS = 0.3  # m
-_OPEN_FIELD_GRACE = 0.5  # s of empty scans allowed once the last hits have passed behind the robot
+_OPEN_FIELD_GRACE = 1.0  # s of empty scans allowed once the last hits have passed behind the robot
 _DEFAULT_SAFETY = SafetySettings()
 
 
@@ -73,6 +73,7 @@ class Pilot:
         self._blocked = np.zeros(robots, bool)
         self._last_sight = np.full((robots, BINS), np.nan, np.float32)
         self._blind_for = np.zeros(robots)
+        self._stamp = math.nan
 
     def keep(self, rows: Array) -> None:
         """Go on with only these robots of the batch."""
@@ -83,7 +84,11 @@ class Pilot:
         self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
     ) -> tuple[float, float]:
         """The (v, ω) that answers one LaserScan, given Odometry and a goal in the odom frame."""
-        speed, turn_rate = self.decide(self.observe(scan, odom, goal)).command[0].tolist()
+        stamp = getattr(getattr(scan, "header", None), "stamp", None)
+        now = getattr(stamp, "sec", math.nan) + 1e-9 * getattr(stamp, "nanosec", math.nan)
+        elapsed, self._stamp = now - self._stamp, now
+        dt = elapsed if 0 < elapsed < 2 * self.robot.period else None
+        speed, turn_rate = self.decide(self.observe(scan, odom, goal), dt).command[0].tolist()
         return speed, turn_rate
 
     def observe(self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None) -> Observation:

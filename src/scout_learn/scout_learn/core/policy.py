@@ -73,12 +73,14 @@ class LearnedPolicy:
     features: Features
     model: Model
     robot: Robot
-    grid: CommandGrid | None = None  # without one, the model's outputs are the command
+    grid: CommandGrid  # the commands it was shown; it never goes beyond them
     provenance: Json = field(default_factory=dict)  # data hashes, seed, goal source, held-out scores
 
     def __call__(self, observation: Observation) -> Array:
         outputs = self.model.predict(self.features(observation))
-        return self.grid.decode(outputs) if self.grid else outputs
+        if outputs.shape[1] == 2:  # a regression on the command itself
+            return np.clip(outputs, self.grid.commands[0], self.grid.commands[-1])
+        return self.grid.decode(outputs)
 
     def save(self, path: Path) -> None:
         header = {
@@ -86,15 +88,13 @@ class LearnedPolicy:
             "features": self.features.as_json(),
             "robot": self.robot.as_json(),
         }
-        grid = {"grid_speeds": self.grid.speeds, "grid_turn_rates": self.grid.turn_rates} if self.grid else {}
+        grid = {"grid_speeds": self.grid.speeds, "grid_turn_rates": self.grid.turn_rates}
         save_model(path, "policy", {**header, "provenance": self.provenance}, self.model.arrays() | grid)
 
 
 def load_policy(path: str | Path) -> LearnedPolicy:
     with open_model(path, "policy") as (header, arrays):
-        grid = None
-        if "grid_speeds" in arrays:
-            grid = CommandGrid(arrays.pop("grid_speeds"), arrays.pop("grid_turn_rates"))
+        grid = CommandGrid(arrays.pop("grid_speeds"), arrays.pop("grid_turn_rates"))
         features, robot = Features.parse(header["features"]), Robot.parse(header["robot"])
         policy = LearnedPolicy(features, rebuild(header["family"], arrays), robot, grid, header["provenance"])
         # A trial run finds arrays that do not fit together now, and not while driving.

@@ -71,6 +71,7 @@ class Robot(BaseSettings):
     lag: float = setting(0.1, "time constant of the motors", unit="s", low=0, high=2)
     gain: float = setting(1.0, "speed reached over speed commanded", low=0.1, high=2)
     slip: float = setting(0.02, "mean share of wheel travel that is lost", low=0, high=0.5)
+    gyro: bool = setting(False, "odometry takes its heading from a gyro, and not from the wheels")
     lidar: Lidar = setting(Lidar(), "the lidar and its mount")
 
     def __post_init__(self) -> None:

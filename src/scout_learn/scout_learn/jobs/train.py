@@ -122,8 +122,10 @@ class _Lessons:
         self._table, self._count = np.zeros((0, 0), np.float16), 0
 
     def add(self, observation: Observation, labels: Array) -> int:
-        inputs = np.vstack([self._features(observation), self._features(observation.mirrored())])
-        rows = np.hstack([inputs, np.vstack([labels, self._grid.mirrored(labels)])])
+        rows = np.hstack([self._features(observation), labels])
+        if self._features.symmetric:
+            mirrored = self._features(observation.mirrored()), self._grid.mirrored(labels)
+            rows = np.vstack([rows, np.hstack(mirrored)])
         end = self._count + len(rows)
         if end > len(self._table):
             old, self._table = self._table, np.zeros((2 * end, rows.shape[1]), np.float16)

@@ -12,7 +12,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import read_text
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.sim.planner import UNREACHABLE, Field
+from scout_learn.sim.planner import Field
 from scout_learn.sim.scenario import Scenario, Split, scenario_rng
 
 _START, _GOAL = np.array([-2.25, 3.0, 1.57]), np.array([-2.25, 13.0])
@@ -72,10 +72,8 @@ class Barn:
             varied = replace(
                 scenario, circles=np.vstack([near[near[:, 1] < cut], far[far[:, 1] > cut]]), start=start
             )
-            # BARN leaves room for the robot to turn on the spot all the way.
-            roomy = replace(self._robot, width=1.8 * self._robot.radius, corner_radius=0)
-            field = Field(varied, roomy)
-            if field.at(field.cost_to(_GOAL), start) < UNREACHABLE:
+            # BARN leaves about enough room for the robot to turn on the spot all the way.
+            if Field(varied, self._robot).connects(start, _GOAL, 0.9 * self._robot.radius + 0.06):
                 return varied
         return scenario
 

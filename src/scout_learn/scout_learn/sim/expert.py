@@ -8,11 +8,12 @@ from numba import njit
 from scout_learn.core.features import Observation
 from scout_learn.core.policy import CommandGrid
 from scout_learn.core.robot import Robot
+from scout_learn.core.safety import Safety, SafetySettings
 from scout_learn.core.types import Array
 from scout_learn.sim.planner import CELL, UNREACHABLE, Field
 from scout_learn.sim.simulator import Simulator
 
-_FASTEST = 1.5, 2.0  # m/s and rad/s; more is reckless indoors
+_FASTEST = 1.3, 2.0  # m/s and rad/s; more is reckless indoors
 _STEPS = 6
 _TEMPERATURE = 0.05  # s of cost that make a command e times less likely
 _WARY = 0.3  # m from the body within which closeness costs
@@ -32,16 +33,20 @@ class Expert:
         self._simulator = simulator
         robot, scenarios = simulator.robot, simulator.scenarios
         self.grid = expert_grid(robot)
-        layers, origins = [], []
-        for scenario in scenarios:
-            field = Field(scenario, robot)
+        self._safety = Safety(robot, SafetySettings())
+        self.fields = [Field(scenario, robot) for scenario in scenarios]
+        self._origins = np.array([field.origin for field in self.fields])
+        # Clearance and cost to go of every field's cells, and each field's first cell, rows and columns.
+        sizes = np.array([field.clearance.size for field in self.fields])
+        self._cells = np.empty((sizes.sum(), 2), np.float32)
+        self._layouts = np.column_stack(
+            [sizes.cumsum() - sizes, [field.clearance.shape for field in self.fields]]
+        )
+        for scenario, field, cells in zip(
+            scenarios, self.fields, np.split(self._cells, sizes.cumsum()[:-1]), strict=True
+        ):
             target = scenario.goal if scenario.blocked_at is None else scenario.blocked_at
-            layers.append(np.stack([field.clearance, field.cost_to(target)], axis=-1))
-            origins.append(field.origin)
-        self._cells = np.concatenate([layer.reshape(-1, 2) for layer in layers])
-        sizes = np.array([layer.shape[:2] for layer in layers])
-        self._layouts = np.column_stack([sizes.prod(axis=1).cumsum() - sizes.prod(axis=1), sizes])
-        self._origins = np.array(origins)
+            cells[:, 0], cells[:, 1] = field.clearance.ravel(), field.cost_to(target).ravel()
         (half_length, half_width), pad = robot.core, robot.corner_radius
         # Circles (x, y, radius) that stand for the body: ever larger ones tucked into each corner.
         insets = min(half_length, half_width) * np.array([0, 0.4, 1])
@@ -65,7 +70,7 @@ class Expert:
         )
 
     def __call__(self, observation: Observation) -> Array:
-        return self.grid.decode(self.logits())
+        return self.grid.decode(self.logits(observation))
 
     def cost_to_go(self) -> Array:
         """(robots,) m along the planned way."""
@@ -74,7 +79,7 @@ class Expert:
         column, row = np.rint((self._simulator.pose[:, :2] - self._origins[episodes]) / CELL).astype(int).T
         return self._cells[first + row.clip(0, rows - 1) * columns + column.clip(0, columns - 1), 1]
 
-    def logits(self) -> Array:
+    def logits(self, observation: Observation) -> Array:
         """(robots, classes) over `grid`: near-ties stay near-ties, which tells a learner what matters."""
         simulator = self._simulator
         episodes = simulator.episodes
@@ -90,7 +95,21 @@ class Expert:
             self._body,
             self._motors,
         )
+        self._avoid_vetoes(costs, observation)
         return ((costs.min(axis=1, keepdims=True) - costs) / _TEMPERATURE).clip(-30).astype(np.float32)
+
+    def _avoid_vetoes(self, costs: Array, observation: Observation) -> None:
+        """A robot held beside an obstacle must ask for something that the safety stage allows."""
+        simulator, classes = self._simulator, costs.shape[1]
+        held = np.flatnonzero(
+            (simulator.clearance < 0.1) & (simulator.velocity[:, 0] < 0.3 * self.grid.speeds[-1])
+        )
+        if len(held):
+            ranges, _, velocity = observation.take(held.repeat(classes))
+            commands = self._safety.limit(
+                np.tile(self.grid.commands, (len(held), 1)), velocity, simulator.robot.period
+            )
+            costs[held] += (self._safety.free_share(commands, ranges) < 0.5).reshape(-1, classes)
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -170,14 +189,15 @@ def _score(
                                 y + sin * px + cos * py,
                             )
                             gap = min(gap, room - body[part, 2])
+                    pace = advance[speed, step] * _STEPS / motors[4]
                     for person in range(people.shape[1]):
                         away = math.sqrt(
                             (people[robot, person, 0] - x) ** 2 + (people[robot, person, 1] - y) ** 2
                         )
                         away -= people[robot, person, 2] + motors[5]
                         gap = min(gap, away + 0.05)
-                    pace = advance[speed, step] * _STEPS / motors[4]
-                    cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.03 + 0.15 * pace * pace)
+                        cost += 0.6 * pace * pace * max(1 - away / 0.6, 0.0)  # they may step into the way
+                    cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.04 + 0.3 * pace * pace)
                     cost += 12 * min(max(_TOO_CLOSE - gap, 0.0), 0.1) * (_STEPS - step) / _STEPS
                     left = min(_sample(cells, 1, first, rows, columns, x, y), here + 3)
                     if gap < 0 or left < 0.15:  # nothing beyond contact or the goal counts
@@ -188,9 +208,11 @@ def _score(
                     swerve = _swerve(east, north, x, y, people[robot], motors[5] + 0.2)
                     error = math.atan2(north * cos - east * sin, east * cos + north * sin) + swerve
                     cost += 0.3 * abs(error) + 0.5 * abs(swerve) / cruise
-                effort = (turn_rates[turn] / turn_rates[-1]) ** 2 + (speeds[speed] / speeds[-1]) * (
-                    here < 0.3
-                ) * 10
+                effort = (turn_rates[turn] / turn_rates[-1]) ** 2
+                if here < 0.3:  # it has arrived
+                    effort += 10 * speeds[speed] / speeds[-1]
+                elif speed == 0:  # standing about is no way out
+                    effort += 1.5 * max(1 - 4 * abs(turn_rates[turn]) / turn_rates[-1], 0.0)
                 costs[robot, speed * len(turn_rates) + turn] = cost + left / cruise + 0.1 * effort
     return costs
 

@@ -23,6 +23,7 @@ FLOORS = {
 }
 SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
 _SUBSTEP = 0.0125  # s
+_GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
 _PATIENCE = 1.5  # s that a person waits for the robot before turning back
 
 
@@ -132,20 +133,26 @@ def _run_motors(
 
 @njit(cache=True, fastmath=True)
 def move(
-    poses: Array, odometry: Array, steps: Array, floors: Array, keys: Array, tick: int, track: float
+    poses: Array,
+    odometry: Array,
+    steps: Array,
+    floors: Array,
+    keys: Array,
+    tick: int,
+    track: float,
+    gyro: bool,
 ) -> None:
     """Odometry believes the wheels' step; the true pose loses what each wheel slips."""
     for robot in range(len(poses)):
         forward, sideways, turn = steps[robot, 0], steps[robot, 1], steps[robot, 2]
-        _advance(odometry[robot], forward, sideways, turn)
         bits = scramble(keys[robot] - scramble(tick + 1))
         left = (forward - turn * track / 2) * (1 - floors[robot, SLIP] * (1 + 0.3 * gaussian(bits)))
         right = (forward + turn * track / 2) * (
             1 - floors[robot, SLIP] * (1 + 0.3 * gaussian(scramble(bits)))
         )
-        _advance(
-            poses[robot], (left + right) / 2, sideways * (1 - floors[robot, SLIP]), (right - left) / track
-        )
+        true_turn = (right - left) / track
+        _advance(poses[robot], (left + right) / 2, sideways * (1 - floors[robot, SLIP]), true_turn)
+        _advance(odometry[robot], forward, sideways, turn + _GYRO_SEES * gyro * (true_turn - turn))
 
 
 @njit(cache=True, fastmath=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from scout_learn.core.geometry import to_local
+from scout_learn.core.geometry import to_world
 from scout_learn.core.types import Array
 
 
@@ -29,10 +29,20 @@ class Occupancy:
             _grow_squares(self.solid, squares[quadrant], 1 - 2 * (quadrant & 1), 1 - (quadrant & 2))
         return squares
 
-    def is_solid(self, points: Array) -> Array:
-        cells = np.floor(to_local(self.origin, points) / self.resolution).astype(np.intp)
-        rows, columns = self.solid.shape
-        return self.solid[cells[..., 1].clip(0, rows - 1), cells[..., 0].clip(0, columns - 1)]
+    @cached_property
+    def _edge(self) -> Array:
+        """Centres (cells, 2) of the solid cells that touch a free one."""
+        free = np.pad(~self.solid, 1)
+        rows, columns = np.nonzero(
+            self.solid & (free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:])
+        )
+        return to_world(self.origin, (np.column_stack([columns, rows]) + 0.5) * self.resolution)
+
+    def edge_circles(self, bounds: Array) -> Array:
+        """The edge of free space between two corners, as the circles (cells, 3) inscribed in its cells."""
+        (left, bottom), (right, top), (x, y) = bounds[0] - 1, bounds[1] + 1, self._edge.T
+        centres = self._edge[(left < x) & (x < right) & (bottom < y) & (y < top)]
+        return np.column_stack([centres, np.full(len(centres), self.resolution / 2)])
 
 
 @njit(cache=True)

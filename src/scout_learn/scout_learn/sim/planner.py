@@ -26,36 +26,26 @@ class Field:
         self._robot = robot
         columns, rows = ((scenario.bounds[1] - self.origin) / CELL).astype(int) + 3
         cap = robot.radius + _COMFORT + 0.1
+        circles = scenario.circles
         if scenario.occupancy:
-            from scipy.ndimage import distance_transform_edt
-
-            x, y = np.ogrid[:columns, :rows]
-            centres = self.origin + CELL * np.stack(np.broadcast_arrays(x.T, y.T), axis=-1)
-            # Sampling round the centre too keeps the thin walls of a finer map.
-            nudges = (
-                [(-1, -1), (-1, 1), (1, -1), (1, 1)] if scenario.occupancy.resolution < CELL else [(0, 0)]
-            )
-            solid = np.any(
-                [scenario.occupancy.is_solid(centres + CELL / 4 * np.array(n)) for n in nudges], axis=0
-            )
-            self.clearance = np.minimum((distance_transform_edt(~solid) - 0.5) * CELL, cap).astype(np.float32)
-        else:
-            self.clearance = np.full((rows, columns), cap, np.float32)
-            capsules = np.vstack(
-                [np.pad(scenario.walls, ((0, 0), (0, 1))), scenario.circles[:, [0, 1, 0, 1, 2]]]
-            )
-            _stamp(self.clearance, capsules - np.array([*self.origin, *self.origin, 0]), cap)
+            circles = np.vstack([circles, scenario.occupancy.edge_circles(scenario.bounds)])
+        capsules = np.vstack([np.pad(scenario.walls, ((0, 0), (0, 1))), circles[:, [0, 1, 0, 1, 2]]])
+        self.clearance = np.full((rows, columns), cap, np.float32)
+        _stamp(self.clearance, capsules - np.array([*self.origin, *self.origin, 0]), cap)
         self.clearance[[0, -1]] = self.clearance[:, [0, -1]] = -1  # searches need no bounds check
 
     def _cell(self, point: Array) -> tuple[int, int]:
         return round((point[1] - self.origin[1]) / CELL), round((point[0] - self.origin[0]) / CELL)
 
-    def at(self, layer: Array, point: Array) -> float:
-        return float(layer[self._cell(point)])
+    def connects(self, start: Array, end: Array, clearance: float) -> bool:
+        from scipy.ndimage import label
+
+        regions, _ = label(self.clearance >= clearance)
+        return bool(regions[self._cell(start)] == regions[self._cell(end)] != 0)
 
     def cost_to(self, point: Array, limit: float = UNREACHABLE) -> Array:
         """Each cell's distance to `point` in metres, lengthened where the way is tight."""
-        narrowest = self._robot.width / 2 + 0.06
+        narrowest = self._robot.width / 2 + 0.08
         return _march(self.clearance, *self._cell(point), narrowest, self._robot.radius + _COMFORT, limit)
 
     def route(self, cost: Array, start: Array) -> Array:

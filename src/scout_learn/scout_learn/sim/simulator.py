@@ -114,7 +114,9 @@ class Simulator:
         robot, before, believed = self.robot, self.pose, self.odometry
         self.pose, self.odometry = before.copy(), believed.copy()
         steps = self._drivetrain.advance(np.ascontiguousarray(commands, float))
-        motion.move(self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width)
+        motion.move(
+            self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width, robot.gyro
+        )
         if self._most_people:
             motion.walk(
                 self._people, self._circles, self._spans[:, 2].copy(), self.pose, robot.radius, robot.period

@@ -6,6 +6,7 @@ max_speed: 2.0
 max_turn_rate: 4.0
 max_acceleration: 5.0
 max_turn_acceleration: 15.0
+gyro: true
 lidar:
   x: 0.055
   z: 0.3

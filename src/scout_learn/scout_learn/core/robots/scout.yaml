@@ -13,6 +13,7 @@ delay: 0.05                 # s until a command reaches the motors
 lag: 0.1                    # s, time constant of the motors
 gain: 1.0                   # speed reached over speed commanded
 slip: 0.02                  # mean share of wheel travel that is lost
+gyro: false                 # whether odometry takes its heading from a gyro
 lidar:
   x: 0.0                    # m; x, y, z, roll, pitch and yaw are its pose in the base frame
   y: 0.0

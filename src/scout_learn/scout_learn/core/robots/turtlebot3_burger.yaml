@@ -9,6 +9,7 @@ max_turn_rate: 2.84
 max_acceleration: 2.5
 max_turn_acceleration: 6.0
 command_timeout: 0  # it keeps driving when commands stop
+gyro: true
 lidar:
   x: -0.032
   z: 0.18

@@ -7,6 +7,7 @@ max_speed: 0.306
 max_turn_rate: 1.9
 max_acceleration: 0.9
 max_turn_acceleration: 6.0
+gyro: true
 lidar:
   x: -0.04
   z: 0.19

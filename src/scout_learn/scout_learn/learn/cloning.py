@@ -1,0 +1,133 @@
+"""Cloning recorded driving: the model families, their validation, and the baselines beside them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from scout_learn.core.features import Features, Observation
+from scout_learn.core.models import Model
+from scout_learn.core.policy import CommandGrid, LearnedPolicy
+from scout_learn.core.robot import Robot
+from scout_learn.core.scan import BINS
+from scout_learn.core.types import Array, Json, Progress
+from scout_learn.learn.estimators import evenly, fit_lwlr, fit_network, fit_ridge
+from scout_learn.learn.linear import least_squares, spread
+from scout_learn.learn.metrics import regression_scores
+from scout_learn.learn.splits import Split, blocked_folds
+from scout_learn.learn.trees import fit_trees
+
+# The sectors that each family is tried with. A short bag supports few inputs; a long one, the whole scan.
+FAMILIES = {"linear": (0, 12), "lwlr": (0, 12), "trees": (0, 12, BINS), "network": (BINS,)}
+AXES = ("linear", "angular")
+_LONG = 3000  # rows, from which one validation block is enough
+
+
+class Rows(NamedTuple):
+    """Demonstrations in time order."""
+
+    observation: Observation
+    commands: Array  # (N, 2)
+    previous: Array  # (N, 2) the command before each
+
+    def take(self, rows: Array) -> "Rows":
+        return Rows(self.observation.take(rows), self.commands[rows], self.previous[rows])
+
+
+class Candidate(NamedTuple):
+    family: str
+    error: float  # on validation rows, as a share of the mean baseline's
+    policy: LearnedPolicy  # fitted without the last validation block
+
+
+@dataclass(frozen=True)
+class Cloner:
+    robot: Robot
+    goal: bool
+    seed: int
+
+    def fit(self, family: str, sectors: int, rows: Rows) -> LearnedPolicy:
+        # Velocity stays out: a clone that is shown its own speed learns to keep it, and never moves off.
+        lidar = self.robot.lidar
+        features = Features.for_robot(
+            self.robot, sectors=sectors, nearest_from=(lidar.x, lidar.y), goal=self.goal
+        )
+        inputs, commands, rng = features(rows.observation), rows.commands, np.random.default_rng(self.seed)
+        grid = CommandGrid.spanning(commands.min(axis=0), commands.max(axis=0))
+        model: Model
+        if family == "linear":
+            model = fit_ridge(inputs, commands, rng)
+        elif family == "lwlr":
+            model = fit_lwlr(inputs, commands, rng, neighbors=32, ridge=0.03, max_rows=4000)
+        elif family == "trees":
+            model = fit_trees(inputs, commands, rng)
+        elif len(inputs) <= _LONG:
+            model = fit_network(inputs, grid.encode(commands), rng, (64,), "softmax", 100, weight_decay=0.1)
+        else:
+            epochs = max(25 * min(60_000 / len(inputs), 1), 4)
+            model = fit_network(
+                inputs, grid.encode(commands), rng, (256, 128), "softmax", epochs, weight_decay=0.1
+            )
+        return LearnedPolicy(features, model, self.robot, grid)
+
+    def validate(self, families: tuple[str, ...], rows: Rows, progress: Progress) -> list[Candidate]:
+        """Each family, at each level of detail, with its error on held-out blocks of time; best first."""
+        units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
+        choices = [(family, sectors) for family in families for sectors in FAMILIES[family]]
+        candidates = []
+        for family, sectors in choices:
+            progress("Trying model families", len(candidates) / len(choices))
+            misses = baseline = 0.0
+            for train, test in folds:
+                policy, asked = self.fit(family, sectors, rows.take(train)), rows.take(test)
+                misses += np.sum(((policy(asked.observation) - asked.commands) / units) ** 2)
+                baseline += np.sum(((rows.commands[train].mean(axis=0) - asked.commands) / units) ** 2)
+            candidates.append(Candidate(family, float(np.sqrt(misses / max(baseline, 1e-12))), policy))
+        progress("Trying model families", 1)
+        return sorted(candidates, key=lambda candidate: candidate.error)
+
+    def finish(self, candidate: Candidate, rows: Rows) -> LearnedPolicy:
+        """A short bag cannot spare its validation rows."""
+        if len(rows.commands) > 5 * _LONG:
+            return candidate.policy
+        return self.fit(candidate.family, candidate.policy.features.sectors, rows)
+
+
+def _folds(rows: int) -> Iterator[Split]:
+    if rows <= _LONG:
+        yield from blocked_folds(rows, folds=8 if rows < 1000 else 4, gap=min(3, rows // 20))
+    else:
+        held = np.arange(rows) >= rows - min(rows // 5, 4000)
+        yield Split(~held, held)
+
+
+def held_out_scores(policy: LearnedPolicy, train: Rows, test: Rows) -> Json:
+    """The policy's errors on the test rows, with every baseline's on the same rows."""
+    mean = train.commands.mean(axis=0)
+
+    def scores(predicted: Array) -> Json:
+        predicted = np.broadcast_to(predicted, test.commands.shape)
+        return {
+            axis: regression_scores(test.commands[:, i], predicted[:, i], mean[i])
+            for i, axis in enumerate(AXES)
+        }
+
+    baselines = {"mean": scores(mean), "repeat_last": scores(test.previous)}
+    if policy.features.goal:
+        steering = least_squares(_towards_goal(train), train.commands, 1e-6)
+        baselines["steer_to_goal"] = scores(steering.predict(_towards_goal(test)))
+    # A typical scan, not an empty one, which would fail only for being unlike any it has seen.
+    typical = np.sort(evenly(train.observation.ranges, 1001), axis=0)[min(len(train.commands), 1001) // 2]
+    blanked = test.observation._replace(ranges=np.broadcast_to(typical, test.observation.ranges.shape))
+    return {
+        "test": scores(policy(test.observation)),
+        "scan_blanked": scores(policy(blanked)),
+        "baselines": baselines,
+    }
+
+
+def _towards_goal(rows: Rows) -> Array:
+    x, y = rows.observation.goal.T
+    bearing = np.arctan2(y, x)
+    return np.column_stack([bearing, np.sin(bearing), np.cos(bearing)])
