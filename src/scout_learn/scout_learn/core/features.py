@@ -8,14 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import BIN_ANGLES, BINS, MIRRORED_BINS, coverage
+from scout_learn.core.scan import BINS, MIRRORED_BINS, coverage
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 GOAL_REACH = 4.0  # m; a goal farther than this gives a direction only
 LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
 _HALF_CLOSE = np.float32(0.5)  # m; the range at which closeness is one half
-_DIRECTIONS = np.exp(1j * BIN_ANGLES).astype(np.complex64)
 
 
 class Observation(NamedTuple):
@@ -24,23 +23,26 @@ class Observation(NamedTuple):
     ranges: Array  # (N, BINS), as `core.scan` defines them
     goal: Array  # (N, 2) m; NaN where there is none
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
+    nearest: Array = None  # type: ignore[assignment]
 
     @classmethod
     def of_scans(cls, ranges: Array) -> "Observation":
         """For features that use the scan alone."""
-        return cls(ranges, ranges[:, :0], ranges[:, :0])
+        return cls(ranges, *3 * [ranges[:, :0]])
 
     @classmethod
     def joined(cls, batches: Iterable["Observation"]) -> "Observation":
         return cls(*map(np.concatenate, zip(*batches, strict=True)))
 
     def take(self, rows: Array | slice) -> "Observation":
-        return Observation(*(part[rows] for part in self))
+        return Observation(*(part[rows] for part in self if part is not None))
 
     def mirrored(self) -> "Observation":
         """The same scenes with left and right swapped."""
         flip = np.array([1, -1], np.float32)
-        return Observation(self.ranges[:, MIRRORED_BINS], self.goal * flip, self.velocity * flip)
+        return Observation(
+            self.ranges[:, MIRRORED_BINS], self.goal * flip, self.velocity * flip, self.nearest * flip
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,9 +52,7 @@ class Features(BaseSettings):
     reach: float = setting(6.0, "hits beyond this count as open space", unit="m", low=0.5, high=200)
     unseen: tuple[int, ...] = setting((), "bins that the model ignores", low=0, high=BINS - 1)
     sectors: int = setting(BINS, "equal sectors that the bins are pooled into", low=0, high=BINS)
-    nearest_from: tuple[float, float] | None = setting(
-        None, "add the range and bearing of the nearest hit, as seen from this point", unit="m"
-    )
+    nearest: bool = setting(False, "add the range and bearing of the nearest hit")
     goal: bool = setting(True, "add the direction and distance of the goal")
     velocity: bool = setting(False, "add the measured velocity")
 
@@ -79,20 +79,16 @@ class Features(BaseSettings):
 
     def __call__(self, observation: Observation) -> Array:
         """(N, inputs) float32. Each sector gives its closeness: 1 is touching, and so is unknown."""
-        ranges = np.minimum(observation.ranges, self.reach)
-        closeness = np.fmin(_HALF_CLOSE / (ranges + _HALF_CLOSE), 1)
+        closeness = np.fmin(_HALF_CLOSE / (np.minimum(observation.ranges, self.reach) + _HALF_CLOSE), 1)
         if self.unseen:
             closeness[:, self._unseen] = 0
         columns = [
             closeness if self.sectors == BINS else closeness[:, self._sector_bins].max(axis=2, initial=0)
         ]
-        if self.nearest_from:  # most hand-written controllers are a function of this one hit
-            hits = ranges * _DIRECTIONS - complex(*self.nearest_from)
-            distance = np.where(ranges < self.reach, np.abs(hits), self.reach)
-            distance[:, self._unseen] = self.reach
-            rows, bins = np.arange(len(hits)), distance.argmin(axis=1)
-            bearing = np.where(distance[rows, bins] < self.reach, np.angle(hits[rows, bins]), 0)
-            columns.append(np.column_stack([distance[rows, bins], bearing]))
+        if self.nearest:  # most hand-written controllers are a function of this one hit
+            columns.append(
+                np.where(observation.nearest[:, :1] < self.reach, observation.nearest, (self.reach, 0))
+            )
         if self.goal:
             distance = np.hypot(observation.goal[:, :1], observation.goal[:, 1:]) + 1e-6
             columns += [observation.goal / distance, np.minimum(distance / GOAL_REACH, 1)]

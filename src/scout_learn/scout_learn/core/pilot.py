@@ -16,7 +16,7 @@ from scout_learn.core.features import Observation
 from scout_learn.core.policy import LearnedPolicy, Policy, load_policy
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.safety import Safety, SafetySettings
-from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, BINS, bin_message
+from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, BINS, read_message
 from scout_learn.core.types import Array
 
 ARRIVAL_RADIUS = 0.3  # m
@@ -104,12 +104,13 @@ class Pilot:
                 local = offset * heading.conjugate() / (abs(heading) or math.nan)
                 motion[:2] = local.real, local.imag
         row = np.array([motion])
-        return Observation(bin_message(scan, self.robot), row[:, :2], row[:, 2:])
+        ranges, nearest = read_message(scan, self.robot)
+        return Observation(ranges, row[:, :2], row[:, 2:], nearest)
 
     def decide(self, observation: Observation, dt: float | None = None) -> Decision:
         """`dt` is the time since the last decision; by default, one period of the lidar."""
         dt = self.robot.period if dt is None else dt
-        ranges, goal, velocity = observation
+        ranges, goal, velocity, _ = observation
         with np.errstate(invalid="ignore", over="ignore"):
             proposal = self.policy(observation)
             reason = np.zeros(len(ranges), np.uint8)
@@ -161,7 +162,7 @@ class Pilot:
 
 def _goal_on_this_side(observation: Observation, distance: Array) -> Array:
     """A blockage does not matter to a robot whose goal is behind it, or in plain sight."""
-    ranges, goal, _ = observation
+    ranges, goal, *_ = observation
     bearing = np.nan_to_num(np.arctan2(goal[:, 1], goal[:, 0]))
     free = ranges[np.arange(len(goal)), np.rint(bearing / BIN_WIDTH).astype(int)]
     return (goal[:, 0] < 0) | (np.isfinite(free) & (free > distance))

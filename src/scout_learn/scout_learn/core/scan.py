@@ -49,22 +49,29 @@ class ScanBinner:
             farthest = np.minimum(farthest, 0.9 * lidar.z / np.maximum(-dz, 1e-9))
         self._robot = robot
         self._range_min = np.float32(max(range_min, 0.01))
-        self._beams = np.stack([dx, dy, own, farthest]).astype(np.float32).reshape(4, -1, angles.shape[-1])
+        # The shift puts a beam that points straight back at +π, however its angle was rounded.
+        bearing = wrap(np.arctan2(dy, dx) - 1e-4) + 1e-4
+        self._beams = np.array([dx, dy, own, farthest, bearing], np.float32).reshape(5, -1, angles.shape[-1])
         # Hits beyond this are neither too close nor the robot itself, and need no second look.
         self._suspect = np.float32(max(robot.radius + math.hypot(lidar.x, lidar.y), own.max(), range_min))
 
     def __call__(self, ranges: Array) -> Array:
         """Ranges (scans, beams) as the driver sent them → (scans, BINS) float32."""
+        return self.with_nearest(ranges)[0]
+
+    def with_nearest(self, ranges: Array) -> tuple[Array, Array]:
+        """The bins, and the lidar's nearest hit (scans, 2): its range, and its bearing from straight ahead."""
         if len(ranges) <= _ROWS_AT_ONCE:
             return self._bin(ranges, self._beams)
         blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ranges), _ROWS_AT_ONCE)]
         shared = self._beams.shape[1] == 1
-        return np.concatenate(
-            [self._bin(ranges[b], self._beams if shared else self._beams[:, b]) for b in blocks]
+        bins, nearest = zip(
+            *(self._bin(ranges[b], self._beams if shared else self._beams[:, b]) for b in blocks), strict=True
         )
+        return np.concatenate(bins), np.concatenate(nearest)
 
-    def _bin(self, ranges: Array, beams: Array) -> Array:
-        dx, dy, own, farthest = beams
+    def _bin(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
+        dx, dy, own, farthest, bearing = beams
         lidar = self._robot.lidar
         # Drivers say "no return" as 0, +inf or NaN. Only -inf means "too close".
         ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
@@ -73,17 +80,19 @@ class ScanBinner:
             ranges, masked = self._mask_own_body(ranges, dx, dy, own)
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
         index = (np.arctan2(y, x) * np.float32(1 / BIN_WIDTH) + _BIN_OFFSET).astype(np.intp)
-        index += 2 * BINS * np.arange(len(ranges))[:, None]
+        rows = np.arange(len(ranges))
+        index += 2 * BINS * rows[:, None]
         squared = x * x + y * y
         if masked is not None:
-            squared[masked] = np.inf
-        nearest = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
-        np.minimum.at(nearest.reshape(-1), index.reshape(-1), squared.reshape(-1))
-        binned = np.sqrt(np.minimum(nearest[:, :BINS], nearest[:, BINS:]))
+            squared[masked] = ranges[masked] = np.inf
+        least = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
+        np.minimum.at(least.reshape(-1), index.reshape(-1), squared.reshape(-1))
+        binned = np.sqrt(np.minimum(least[:, :BINS], least[:, BINS:]))
         if binned.max() == np.inf:
             binned = _fill_holes(binned)
         binned[binned > _NOTHING / 100] = np.inf
-        return binned
+        beam = ranges.argmin(axis=1)
+        return binned, np.array([ranges[rows, beam], bearing[rows % len(bearing), beam]]).T
 
     def _mask_own_body(self, ranges: Array, dx: Array, dy: Array, own: Array) -> tuple[Array, Array]:
         robot, lidar = self._robot, self._robot.lidar
@@ -110,15 +119,19 @@ def _binner(robot: Robot, first: float, step: float, beams: int, low: float, hig
     return ScanBinner(robot, first + step * np.arange(beams), low, high)
 
 
-def bin_message(scan: Any, robot: Robot) -> Array:
-    """One object with LaserScan's fields → (1, BINS). A scan with no usable geometry sees nothing."""
+def read_message(scan: Any, robot: Robot) -> tuple[Array, Array]:
+    """`with_nearest` for one object with LaserScan's fields. A scan with no usable geometry sees nothing."""
     ranges = np.asarray(scan.ranges, np.float32)
     first, step = scan.angle_min, scan.angle_increment
     if not len(ranges) or not step or not math.isfinite(first + step):
-        return np.full((1, BINS), np.nan, np.float32)
+        return np.full((1, BINS), np.nan, np.float32), np.array([[np.inf, 0]], np.float32)
     low = scan.range_min if math.isfinite(scan.range_min) else 0.0
     high = scan.range_max if math.isfinite(scan.range_max) else 0.0
-    return _binner(robot, first, step, len(ranges), low, high)(ranges[None])
+    return _binner(robot, first, step, len(ranges), low, high).with_nearest(ranges[None])
+
+
+def bin_message(scan: Any, robot: Robot) -> Array:
+    return read_message(scan, robot)[0]
 
 
 def coverage(robot: Robot) -> Array:

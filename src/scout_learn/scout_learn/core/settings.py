@@ -119,6 +119,8 @@ def _plain(value: Any) -> Any:
 
 def _parsed(value: Any, kind: Any, declared: Declared) -> Any:
     """Interpret text by the declared type. What cannot be interpreted is left for `_checked` to refuse."""
+    if declared.optional and value in (None, "", "~", "null"):
+        return None
     if typing.get_origin(kind) is tuple:
         items = value if isinstance(value, list | tuple) else [value]
         return tuple(_parsed(item, typing.get_args(kind)[0], declared) for item in items)
@@ -129,8 +131,6 @@ def _parsed(value: Any, kind: Any, declared: Declared) -> Any:
             raise ScoutError(f"{declared.name}: {error}") from error
     if not isinstance(value, str):
         return value
-    if declared.optional and value.lower() in ("", "~", "null"):
-        return None
     if kind is bool:
         return _TRUTH.get(value.lower(), value)
     if kind in (int, float):

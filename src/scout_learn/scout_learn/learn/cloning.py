@@ -49,10 +49,7 @@ class Cloner:
 
     def fit(self, family: str, sectors: int, rows: Rows) -> LearnedPolicy:
         # Velocity stays out: a clone that is shown its own speed learns to keep it, and never moves off.
-        lidar = self.robot.lidar
-        features = Features.for_robot(
-            self.robot, sectors=sectors, nearest_from=(lidar.x, lidar.y), goal=self.goal
-        )
+        features = Features.for_robot(self.robot, sectors=sectors, nearest=True, goal=self.goal)
         inputs, commands, rng = features(rows.observation), rows.commands, np.random.default_rng(self.seed)
         grid = CommandGrid.spanning(commands.min(axis=0), commands.max(axis=0))
         model: Model
@@ -119,7 +116,10 @@ def held_out_scores(policy: LearnedPolicy, train: Rows, test: Rows) -> Json:
         baselines["steer_to_goal"] = scores(steering.predict(_towards_goal(test)))
     # A typical scan, not an empty one, which would fail only for being unlike any it has seen.
     typical = np.sort(evenly(train.observation.ranges, 1001), axis=0)[min(len(train.commands), 1001) // 2]
-    blanked = test.observation._replace(ranges=np.broadcast_to(typical, test.observation.ranges.shape))
+    blanked = test.observation._replace(
+        ranges=np.tile(typical, (len(test.commands), 1)),
+        nearest=np.tile(np.median(train.observation.nearest, axis=0), (len(test.commands), 1)),
+    )
     return {
         "test": scores(policy(test.observation)),
         "scan_blanked": scores(policy(blanked)),

@@ -87,7 +87,8 @@ def ticks(
     pilot.reset(len(simulator.episodes))
     while len(simulator.episodes):
         scans = simulator.scan()
-        observation = Observation(binner(scans), simulator.goal(), simulator.velocity.copy())
+        ranges, nearest = binner.with_nearest(scans)
+        observation = Observation(ranges, simulator.goal(), simulator.velocity.copy(), nearest)
         decision = pilot.decide(observation)
         applied = disturb(simulator, decision.command) if disturb else decision.command
         yield Tick(scans, observation, decision, applied)
