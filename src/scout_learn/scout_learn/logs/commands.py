@@ -1,4 +1,4 @@
-"""Which command answered each scan, how long the base held a command, and which ones it refused."""
+"""Which command answered each scan, and how long the base held a command."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,13 @@ import numpy as np
 from scout_learn.core.geometry import between
 from scout_learn.core.types import Array
 from scout_learn.logs.recording import Stream
-from scout_learn.logs.series import SAME_INSTANT, latest, least_ahead, period
+from scout_learn.logs.series import SAME_INSTANT, period
 
-AT_REST = np.array([0.005, 0.01])  # m/s and rad/s
-_CLEAR_MOTION = np.array([0.04, 0.15])
+_AT_REST = np.array([0.005, 0.01])  # m/s and rad/s
+CLEAR_MOTION = np.array([0.04, 0.15])
 _USUAL_TIMEOUTS = np.array([0.25, 0.5, 1.0, 2.0])  # s
 _RESPONSE = 0.15  # s that a usual base takes to lose half its speed
-_TICK = 0.05  # s
+TICK = 0.05  # s
 
 
 class Answers(NamedTuple):
@@ -74,14 +74,14 @@ def _alone(times: Array, step: float) -> Array:
 def travel(times: Array, poses: Array) -> tuple[Array, Array]:
     """Evenly spaced times, and the distance driven and angle turned (ticks, 2) up to each."""
     totals = np.vstack([np.zeros(2), np.cumsum(between(poses[:-1], poses[1:])[:, [0, 2]], axis=0)])
-    ticks = np.arange(times[0], times[-1] + _TICK, _TICK)
+    ticks = np.arange(times[0], times[-1] + TICK, TICK)
     return ticks, np.column_stack([np.interp(ticks, times, total) for total in totals.T])
 
 
 def measure_hold(commands: Stream, odometry: list[Stream]) -> float | None:
-    """What the base did when commands fell silent: its timeout, inf if it drove on, None if it never shows."""
+    """What the base did when commands fell silent: its timeout, inf if it drove on, or None."""
     silence = np.diff(commands.time, append=np.inf)
-    rows = np.flatnonzero((silence > 0.7) & (np.abs(commands.values) > _CLEAR_MOTION).any(axis=1))
+    rows = np.flatnonzero((silence > 0.7) & (np.abs(commands.values) > CLEAR_MOTION).any(axis=1))
     stopped, drove_on = [], []
     for stretch in odometry:
         inside = rows[
@@ -90,21 +90,21 @@ def measure_hold(commands: Stream, odometry: list[Stream]) -> float | None:
         if not len(inside):
             continue
         ticks, totals = travel(stretch.time, stretch.values[:, :3])
-        rates = (totals[4:] - totals[:-4]) / (4 * _TICK)
+        rates = (totals[4:] - totals[:-4]) / (4 * TICK)
         ticks = ticks[2:-2]
         for row in inside:
             start, command = commands.time[row], commands.values[row]
-            axis = np.argmax(np.abs(command) / _CLEAR_MOTION)
+            axis = np.argmax(np.abs(command) / CLEAR_MOTION)
             during = slice(*np.searchsorted(ticks, [start, start + silence[row]]))
             speed, since = rates[during, axis] * np.sign(command[axis]), ticks[during] - start
-            if not len(speed) or speed.max() < _CLEAR_MOTION[axis] / 2:
+            if not len(speed) or speed.max() < CLEAR_MOTION[axis] / 2:
                 continue  # refused, which says nothing of the hold
             last = since[np.flatnonzero(speed > min(speed.max(), abs(command[axis])) / 2)[-1]]
             if last < since[-1] - 0.1:
                 stopped.append(last - _RESPONSE)
             else:
                 drove_on.append(last - _RESPONSE)
-    timeout = float(np.median(stopped)) if stopped else 1.0
+    timeout = float(np.median(stopped)) if stopped else 0.5
     longer = sum(time > timeout + 0.3 for time in drove_on)
     if longer >= len(stopped):  # a robot also stops because it has hit something
         return np.inf if longer else None
@@ -123,20 +123,5 @@ def as_held(commands: Stream, hold: float, outages: Array) -> tuple[Array, Array
     return times[order], np.concatenate(values)[order]
 
 
-def refused(times: Array, commands: Array, poses: Stream) -> Array:
-    """Which commands the base ignored, as one does that will not reverse, is docked or has been stopped."""
-    ticks, totals = travel(poses.time, poses.values[:, :3])
-    asked = np.nan_to_num(commands[np.maximum(latest(times, ticks), 0)]) * (ticks >= times[0])[:, None]
-    second, lasting = round(1 / _TICK), round(0.3 / _TICK)
-    still = -least_ahead(-totals, second) - least_ahead(totals, second) < _CLEAR_MOTION / 3
-    still[-second:] = False
-    still[:, 1] &= still[:, 0]  # a robot under way may well not turn for a gentle command
-    ignored = np.zeros(len(commands), bool)
-    for sign in 1, -1:
-        seen = still & (least_ahead(sign * asked, lasting) > _CLEAR_MOTION)
-        for axis in 0, 1:
-            when = np.append(ticks[seen[:, axis]], np.inf)
-            # A second either way takes in the braking before the refusal shows, and its last moments.
-            near = when[np.searchsorted(when, times - 1)] < np.append(times[1:], ticks[-1]) + 0.5
-            ignored |= near & (sign * commands[:, axis] > _CLEAR_MOTION[axis])
-    return ignored
+def is_moving(velocities: Array) -> Array:
+    return (np.abs(velocities) > _AT_REST).any(axis=1)

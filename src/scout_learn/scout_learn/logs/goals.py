@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from scout_learn.core.errors import ScoutError
 from scout_learn.core.features import LOOK_AHEAD
 from scout_learn.core.geometry import between, compose, look_ahead, to_local, to_world
 from scout_learn.core.records import GoalSource
@@ -17,7 +18,7 @@ _NEW_EPISODE = 1.0  # s by which a new episode's goal may come before its odomet
 
 
 def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
-    """The goals (rows, 2) of those scans from each source that the bag has, the best first."""
+    """Those scans' goals (rows, 2) by each source that the bag has and the user allows, the best first."""
     goals: dict[GoalSource, Array] = {}
     if drive.has_odometry:
         hindsight = _hindsight(drive, rows)
@@ -29,7 +30,12 @@ def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
                     goals[source] = np.where(known[:, None], stated, hindsight)
         goals["hindsight"] = hindsight
     goals["none"] = np.full((len(rows), 2), np.nan)
-    return goals
+    wanted = drive.settings.goal_source
+    if wanted == "auto":
+        return goals
+    if wanted not in goals:
+        raise ScoutError(f"has no {wanted} goals; its choices for --goal-source are {', '.join(goals)}")
+    return {wanted: goals[wanted]}
 
 
 def _hindsight(drive: Drive, rows: Array) -> Array:

@@ -5,27 +5,30 @@ from dataclasses import replace
 
 import numpy as np
 
+from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.core.settings import declarations
-from scout_learn.logs.drive import Drive, is_moving
+from scout_learn.logs.commands import is_moving
+from scout_learn.logs.drive import Drive
 from scout_learn.logs.frames import find_mount
 from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, has_geometry
 from scout_learn.logs.self_hits import find_self_hits
 from scout_learn.logs.series import latest, period
 
-NO_MOUNT = "has no transform from the base to the lidar; name the robot with --robot, or record tf_static too"
 _UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the robot
 
 
-def find_robot(drive: Drive) -> Robot | None:
-    """None if nothing says how the lidar is mounted."""
+def find_robot(drive: Drive) -> Robot:
+    """The bag's transform wins over the profile's mount."""
     mount, robot = find_mount(drive.recording), drive.profile
     if robot:
         reach = robot.radius + math.hypot(robot.lidar.x, robot.lidar.y) + 0.05
     elif mount:
         robot, reach = _derived(drive), _UNKNOWN_BODY
     else:
-        return None
+        raise ScoutError(
+            "has no transform from the base to the lidar; name the robot with --robot, or record tf_static"
+        )
     lidar = replace(robot.lidar, **(mount.as_json() if mount else {}))
     self_hits = lidar.self_hits or _self_hits(drive, reach)
     return replace(robot, lidar=replace(lidar, self_hits=self_hits))
@@ -70,4 +73,4 @@ def _self_hits(drive: Drive, reach: float) -> tuple[tuple[float, float, float], 
         return ()
     rows = scans.values[moving & has_geometry(scans.values) & np.isin(scans.values[:, NUMBER], list(samples))]
     taken = [(row[FIRST_ANGLE], row[STEP], samples[int(row[NUMBER])]) for row in rows]
-    return find_self_hits(taken, reach, surely_moving=drive.has_odometry)
+    return find_self_hits(taken, reach)

@@ -12,11 +12,12 @@ _CELLS = 720
 _CELL = math.tau / _CELLS
 _STEADY = 0.025  # m of range noise
 _STANDS_OUT = 0.08  # m nearer than what is seen beside it
+_SURELY_INSIDE = 0.15  # m
 _FEWEST_SCANS = 10
 
 
 def find_self_hits(
-    scans: list[tuple[float, float, Array]], reach: float, *, surely_moving: bool
+    scans: list[tuple[float, float, Array]], reach: float
 ) -> tuple[tuple[float, float, float], ...]:
     """[from, to, range] for each sector, from the first angle, step and ranges of scans taken under way.
 
@@ -25,14 +26,17 @@ def find_self_hits(
     """
     if len(scans) < _FEWEST_SCANS:
         return ()
-    grid = np.sort([_on_grid(*scan) for scan in scans], axis=0)  # NaN, which is no return, sorts last
+    grid = np.array([_on_grid(*scan) for scan in scans])
     returns = np.isfinite(grid).sum(axis=0)
-    usual = np.where(
-        returns >= len(scans) / 4, grid[np.maximum(returns - 1, 0) // 2, np.arange(_CELLS)], np.inf
-    )
-    steady = (np.abs(grid - usual) <= _STEADY).sum(axis=0) > 0.6 * returns
-    own, far = steady & (usual <= reach), (usual > reach) & (returns > 0)
-    if own.all() or not (surely_moving or (far & ~steady).sum() > 0.3 * far.sum()):
+    usual = np.sort(grid, axis=0)[returns // 2, np.arange(_CELLS)]  # NaN, which is no return, sorts last
+    usual[returns < len(scans) / 4] = np.inf
+    matches = np.abs(grid - usual) <= _STEADY
+    steady, far = matches.sum(axis=0) > 0.6 * returns, (usual > reach) & (returns > 0)
+    if (far & ~steady).sum() <= 0.3 * far.sum():  # no scene goes by: the robot may be stuck against something
+        reach = min(reach, _SURELY_INSIDE)
+    throughout = np.all([part.mean(axis=0) > 0.2 for part in np.array_split(matches, 5)], axis=0)
+    own = steady & throughout & (usual <= reach)
+    if own.all():
         return ()
     beam = max(abs(scans[0][1]), _CELL)
     margin, turn = math.ceil(2 * beam / _CELL), int(np.argmin(own))  # turned so that no sector wraps round

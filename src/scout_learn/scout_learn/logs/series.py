@@ -13,6 +13,11 @@ def period(times: Array) -> float:
     return float(np.median(times[lag:] - times[:-lag])) / lag if lag > 0 else 0.0
 
 
+def longest_step(times: Array) -> float:
+    """Anything longer is a gap."""
+    return max(1.0, 5 * period(times))
+
+
 def latest(times: Array, at: Array) -> Array:
     """The last row at or before each of `at`; -1 where there is none."""
     return np.searchsorted(times, at + SAME_INSTANT, side="right") - 1

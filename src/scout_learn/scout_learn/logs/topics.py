@@ -1,13 +1,28 @@
 """Chooses the topics of one robot: by type, then by customary name, then by namespace."""
 
 from collections.abc import Sequence
-from os.path import commonprefix
+from os.path import commonpath
+from pathlib import PurePosixPath
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.logs import cdr
 from scout_learn.logs.settings import BagSettings
 from scout_learn.logs.storage.base import Topic
 
+ROLES = (
+    "scan",
+    "odom",
+    "command",
+    "applied",
+    "pose",
+    "label",
+    "goal_pose",
+    "plan",
+    "driver",
+    "profile",
+    "tf_static",
+    "tf",
+)
 _TWISTS = cdr.TWIST, cdr.TWIST_STAMPED
 _POSES = cdr.POSE, cdr.ODOMETRY, cdr.POSE_WITH_COVARIANCE, cdr.TRANSFORM
 # A base's own input comes first, and the outputs of a planner or a joystick last.
@@ -31,8 +46,8 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequenc
     fill("odom", [cdr.ODOMETRY], "odom", "odometry/filtered", "odom/filtered", "odometry", any_name=True)
     chooser.follow(chosen.get("odom"), cdr.ODOMETRY)
     fill("driver", [cdr.STRING], "driver")
-    source = "cmd_vel_teleop" if chosen.get("driver") else "cmd_vel_nav"
-    fill("command", _TWISTS, source, "cmd_vel", *_SOURCES, *_APPLIED, any_name=True)
+    takeover = ["cmd_vel_teleop"] if chosen.get("driver") else []
+    fill("command", _TWISTS, *takeover, "cmd_vel_nav", "cmd_vel", *_SOURCES, *_APPLIED, any_name=True)
     fill("applied", _TWISTS, *_APPLIED, *_SOURCES, any_name=True)
     fill("pose", _POSES, "ground_truth")
     fill("label", [cdr.BOOL], "blocked_truth")
@@ -94,7 +109,7 @@ class _Chooser:
 
 def _shared(one: str, other: str) -> int:
     """How many levels of namespace two topics have in common."""
-    return len(commonprefix([one.split("/")[:-1], other.split("/")[:-1]]))
+    return len(PurePosixPath(commonpath([PurePosixPath(one).parent, PurePosixPath(other).parent])).parts)
 
 
 def _listed(names: Sequence[str]) -> str:

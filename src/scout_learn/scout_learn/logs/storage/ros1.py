@@ -56,7 +56,7 @@ class Ros1File(Storage):
             yield Block.of_rows(rows)
 
     def _contents(self) -> Iterator[tuple[Fields, bytes]]:
-        """Whole records, inside chunks and outside: an unfinished chunk has no length, and its records follow."""
+        """Whole records, in chunks or not: an unfinished chunk has no length, and its records follow."""
         with self.path.open("rb") as file:
             file.seek(len(MAGIC))
             for fields, data, whole in _records(file, self.path.stat().st_size):

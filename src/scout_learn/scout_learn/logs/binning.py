@@ -1,0 +1,40 @@
+"""The second pass over a bag, once the mount is known and so are the scans worth keeping."""
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.robot import Robot
+from scout_learn.core.scan import BINS, ScanBinner
+from scout_learn.core.types import Array
+from scout_learn.logs import cdr
+from scout_learn.logs.bags import Bag
+from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, Stream
+from scout_learn.logs.series import stretches
+
+
+def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
+    """Each scan's bins and nearest hit. Only one block of raw ranges is in memory at a time."""
+    bins, nearest = np.empty((len(scans), BINS), np.float32), np.empty((len(scans), 2), np.float32)
+    order = np.argsort(scans.values[:, NUMBER])
+    numbers, before = scans.values[order, NUMBER].astype(int), 0
+    for batch in bag.read([topic for topic in bag.counts if topic[:2] == (scans.topic, cdr.SCAN)]):
+        assert batch.columns.ranges is not None
+        inside = slice(*np.searchsorted(numbers, [before, before + len(batch.received)]))
+        rows, ranges = order[inside], batch.columns.ranges[numbers[inside] - before]
+        before += len(batch.received)
+        limits = scans.values[rows, RANGE_MIN : RANGE_MAX + 1]
+        for part in stretches(np.diff(limits, axis=0, prepend=limits[:1]).any(axis=1)):
+            bins[rows[part]], nearest[rows[part]] = bin_scans(scans.values[rows[part]], ranges[part], robot)
+    if before <= numbers[-1]:
+        raise ScoutError("changed while it was being read; try again")
+    return bins, nearest
+
+
+def bin_scans(summaries: Array, ranges: Array, robot: Robot) -> tuple[Array, Array]:
+    """Scans with the same range limits, each by its own angles."""
+    geometry = summaries[:, : BEAMS + 1]
+    geometry = geometry[:1] if (geometry == geometry[0]).all() else geometry
+    beams = np.minimum(np.arange(ranges.shape[1]), geometry[:, [BEAMS]] - 1)
+    angles = geometry[:, [FIRST_ANGLE]] + geometry[:, [STEP]] * beams
+    with np.errstate(invalid="ignore"):  # a driver's NaN may be a signalling one
+        return ScanBinner(robot, angles, geometry[0, RANGE_MIN], geometry[0, RANGE_MAX]).with_nearest(ranges)

@@ -1,0 +1,88 @@
+"""Which scans show somebody driving, with what command, and why the others are left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.types import Array
+from scout_learn.logs.commands import answers, as_held, is_moving
+from scout_learn.logs.drive import NO_COMMANDS, Drive
+from scout_learn.logs.recording import RETURNS, has_geometry
+from scout_learn.logs.series import latest, longest_step, period
+
+_LAST_WORD = 0.5  # s for which the last command of all still counts as driving
+_HANDOVER = 0.02  # s by which a command and the word of who sent it may be heard out of order
+_OTHERS = "not driven by a human"
+
+
+class Labels(NamedTuple):
+    rows: Array  # of the scans that can be learnt from
+    commands: Array
+    episode: Array
+    seconds: float
+    lost: dict[str, float]  # s, by reason
+    reply_time: float | None  # s, if a controller answered every scan
+
+    def require_some(self) -> None:
+        if not len(self.rows):
+            reasons = ", ".join(f"{reason}: {seconds:.1f} s" for reason, seconds in self.lost.items())
+            remedy = "record while the robot drives, with something in the lidar's range"
+            if _OTHERS in self.lost:
+                remedy = "take over on cmd_vel_teleop, or name the teacher's commands with --command-topic"
+            raise ScoutError(f"shows no driving to learn from ({reasons or 'too short'}); {remedy}")
+
+
+def find_labels(drive: Drive) -> Labels:
+    if "command" not in drive.streams:
+        raise ScoutError(NO_COMMANDS)
+    scans, sent, odometry = drive.streams["scan"], drive.streams["command"], drive.odometry_at_scans
+    rows, held, reply_time = answers(scans, sent)
+    times, values = as_held(sent, drive.hold.seconds, drive.outages)
+    in_force = np.vstack([values, [np.nan, np.nan]])[latest(times, scans.heard)]
+    label = np.where(held[:, None], in_force, sent.values[rows])
+    episode = np.cumsum(drive.breaks(scans, drive.resets))
+    others = _others_driving(drive, rows)
+    abandoned = (scans.heard > sent.heard[-1] + _LAST_WORD) & ~is_moving(odometry.velocity)
+    active = (is_moving(label) & ~abandoned) | others  # a stop that a human takes over for is a lesson
+    driven = _between_first_and_last(~held, episode)
+    reasons = {
+        _OTHERS: others,
+        "no command in force": np.isnan(label[:, 0]),
+        "idle at the ends": ~_between_first_and_last(active, episode),
+        # Where nearly every scan gets its own answer, an older command is not the driver's view of it.
+        "not answered": held & (reply_time is not None and held[driven].sum() < 0.1 * driven.sum()),
+        "the lidar saw nothing": ~has_geometry(scans.values) | (scans.values[:, RETURNS] == 0),
+        "no odometry": (odometry.stretch < 0) & drive.has_odometry,
+    }
+    step = period(scans.time)
+    lasts = np.where(np.diff(episode, append=-1) == 0, np.diff(scans.time, append=0), step)
+    usable, lost = np.ones(len(scans), bool), {}
+    for reason, applies in reasons.items():
+        lost[reason], usable = float(lasts[usable & applies].sum()), usable & ~applies
+    lost["gaps in the scans"] = float(scans.time[-1] - scans.time[0] + step - lasts.sum())
+    kept = np.flatnonzero(usable)
+    anew = (np.diff(episode[kept]) > 0) | (np.diff(scans.time[kept]) > longest_step(scans.time))
+    episodes = np.append(0, np.cumsum(anew))[: len(kept)]
+    lost = {reason: seconds for reason, seconds in lost.items() if seconds > 1e-3}
+    return Labels(kept, label[kept], episodes, float(lasts[kept].sum()), lost, reply_time)
+
+
+def _others_driving(drive: Drive, command_rows: Array) -> Array:
+    """Scans whose answer came from the policy, or from nobody."""
+    scans, sent, driver = drive.streams["scan"], drive.streams["command"], drive.streams.get("driver")
+    if driver is None or (driver.values == b"none").all():  # a policy in shadow sends nothing
+        return np.zeros(len(scans), bool)
+    # Whoever names the commands to clone has said who the teacher is.
+    taught = driver.values != b"policy" if drive.settings.command_topic else driver.values == b"human"
+    moments = [scans.heard]
+    if not sent.topic.endswith("/cmd_vel_teleop"):  # the policy's commands may be on the same topic
+        moments += [sent.heard[command_rows] - _HANDOVER, sent.heard[command_rows] + _HANDOVER]
+    return ~np.append(taught, False)[latest(driver.heard, np.array(moments))].all(axis=0)
+
+
+def _between_first_and_last(active: Array, episode: Array) -> Array:
+    """In each episode, the rows from its first active one to its last."""
+    earlier = np.maximum.accumulate(np.where(active, episode, -1))
+    later = np.minimum.accumulate(np.where(active, episode, episode[-1] + 1)[::-1])[::-1]
+    return (earlier == episode) & (later == episode)
