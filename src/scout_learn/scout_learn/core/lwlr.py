@@ -83,6 +83,6 @@ class LocalModel:
         shapes = centre.shape, scale.shape, linear.shape, residuals.shape, counts.shape
         if shapes != ((inputs,), (inputs,), (inputs + 1, outputs), (rows, outputs), (rows,)):
             raise ValueError("the arrays do not fit together")
-        if min(neighbors, ridge, scale.min(), counts.min()) <= 0:
-            raise ValueError("a size is not positive")
+        if min(neighbors, ridge, scale.min(), counts.min()) <= 0 or np.abs(points).max() > 1e6:
+            raise ValueError("a size is out of range")
         return cls(centre, scale, linear, points, residuals, counts, neighbors, ridge)

@@ -1,6 +1,6 @@
 """Learn how the robot answers its commands, and keep the model that does best on held-out driving."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -132,7 +132,7 @@ def _fit(train: Track, settings: Settings, progress: Progress) -> tuple[list[Dyn
     physics, parameters = identify(train)
     models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
     residuals = Residuals(models[-1], train)
-    learners = {
+    learners: dict[str, Callable[[], Dynamics]] = {
         "lwlr-change": residuals.lwlr_change,
         "lwlr-next": residuals.lwlr_next,
         "network": lambda: residuals.network(np.random.default_rng(settings.seed)),
@@ -165,6 +165,6 @@ def describe(result: Json) -> Iterator[Block]:
         ],
     )
     if unfixed := [row["name"] for row in result["parameters"] if not row["determined"]]:
-        yield f"This driving cannot fix {', '.join(unfixed)}. A limit shows only when the robot is driven into it."
+        yield f"This driving cannot fix {', '.join(unfixed)}. Limits show only when they are reached."
     yield result["summary"]
     yield f"Wrote {result['out']}."

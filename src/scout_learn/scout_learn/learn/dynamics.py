@@ -1,4 +1,4 @@
-"""The learned dynamics models. Each builds on the physical one, which is all that is left far from the data."""
+"""The learned dynamics models. Each builds on the physical one, which keeps it sensible far from the data."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +9,14 @@ from scipy.ndimage import gaussian_filter1d
 from scout_learn.core.dynamics import Dynamics, load_dynamics, on_circle, pose_inputs
 from scout_learn.core.models import Model
 from scout_learn.core.types import Array
-from scout_learn.learn.estimators import cross_validate, evenly, fit_network
+from scout_learn.learn.estimators import cross_validate, fit_network, in_runs
 from scout_learn.learn.linear import spread
 from scout_learn.learn.lwlr import accelerated, local_model
 from scout_learn.learn.rollouts import predicted_steps
 from scout_learn.learn.tracks import Track
 
-_MOST_ROWS, _BLOCK = 10_000, 50  # a long log is sampled in blocks of consecutive rows
-_NEIGHBOURHOODS = ((32, 0.5), (64, 0.3), (128, 0.15), (256, 0.1))  # neighbours, and the ridge they need
+_MOST_ROWS, _RUN = 10_000, 50  # a long log is sampled in runs of consecutive rows
+_NEIGHBOURHOODS = ((32, 0.2), (64, 0.1), (128, 0.05))  # neighbours, and the ridge they need
 _MIRROR_DISTANCE = 0.3  # how much farther a mirror image lies than real driving, in inputs' spreads
 
 
@@ -33,23 +33,21 @@ class Residuals:
         self._physical, self._track = physical, track
         history = track.commands[track.rows[:, None] + np.arange(-physical.memory, 1)]
         inputs = physical.history_inputs(history.transpose(0, 2, 1))
-        kept = np.flatnonzero(inputs.any(axis=1))
-        blocks = np.arange(len(kept)) // _BLOCK
-        kept = kept[np.isin(blocks, evenly(np.unique(blocks), _MOST_ROWS // _BLOCK))]
+        kept = in_runs(np.flatnonzero(inputs.any(axis=1)), _MOST_ROWS, _RUN)
         self._rows, self._inputs = track.rows[kept], inputs[kept]
         self._steps = predicted_steps(physical, track, self._rows)
         self._misses = track.steps[self._rows] - self._steps
-        self._smoothed = self._smooth(self._misses, 0.07)
+        self._smoothed = self._smooth(self._misses, 0.15)  # a pose's noise cancels between its two steps
 
     def lwlr_change(self) -> Dynamics:
-        choice = cross_validate(_local, _NEIGHBOURHOODS, self._inputs, self._smoothed, queries=600)
+        choice = cross_validate(_local, _NEIGHBOURHOODS, self._inputs, self._smoothed, 1000, _RUN)
         model = _local(self._inputs, self._smoothed, choice)
-        # Refit to what is left, smoothed and clipped. Pose noise cancels between neighbouring steps, and
-        # a stall or a tracking fault that the commands do not foretell must not bias the usual case.
+        # Refitting to what is left wins back the detail that smoothing took. It is clipped, so that a stall
+        # or a tracking fault, which the commands do not foretell, does not bias the usual case.
         for _ in range(2):
             fitted = model.predict(self._inputs)
             left = self._smooth(self._misses - fitted, 0.2)
-            bound = 2 * np.median(np.abs(left), axis=0)
+            bound = 3 * np.median(np.abs(left), axis=0)
             model = _local(self._inputs, fitted + left.clip(-bound, bound), choice)
         return replace(self._physical, name="lwlr-change", model=model)
 
@@ -61,9 +59,8 @@ class Residuals:
         return replace(self._physical, name="lwlr-next", model=model, next_state=True)
 
     def network(self, rng: np.random.Generator) -> Dynamics:
-        model = fit_network(
-            *_mirrored(self._inputs, self._smoothed), rng, (32, 32), batch=128, weight_decay=0.1
-        )
+        inputs, targets = _mirrored(self._inputs, self._smooth(self._misses, 0.07))
+        model = fit_network(inputs, targets, rng, (32, 32), batch=128, weight_decay=0.1)
         return replace(self._physical, name="network", model=model)
 
     def _smooth(self, values: Array, seconds: float) -> Array:

@@ -18,6 +18,7 @@ from scout_learn.learn.lwlr import local_model
 from scout_learn.learn.network import Loss, Trainer
 from scout_learn.learn.splits import blocked_folds
 
+_VALIDATION_ROWS = 10_000
 _Choice = TypeVar("_Choice")
 
 
@@ -27,16 +28,20 @@ def cross_validate(
     inputs: Array,
     targets: Array,
     queries: int = 1000,
+    run: int = 1,
 ) -> _Choice:
-    """The choice with the least squared error on held-out blocks, at up to `queries` rows of each."""
+    """The choice with the least absolute error on held-out blocks, at up to `queries` rows of each.
+
+    Errors are first summed over each `run` of consecutive rows, as a rollout sums them.
+    """
     if len(choices) == 1:
         return choices[0]
     errors, units = np.zeros(len(choices)), spread(targets)
     for train, test in blocked_folds(len(inputs), gap=len(inputs) // 100):
-        known, asked = (inputs[train], targets[train]), evenly(np.flatnonzero(test), queries)
+        known, asked = (inputs[train], targets[train]), in_runs(np.flatnonzero(test), queries, run)
         for index, choice in enumerate(choices):
             misses = fit(*known, choice).predict(inputs[asked]) - targets[asked]
-            errors[index] += np.sum((misses / units) ** 2)
+            errors[index] += np.sum(np.abs(np.add.reduceat(misses, range(0, len(asked), run))) / units)
     return choices[int(np.argmin(errors))]
 
 
@@ -45,11 +50,18 @@ def evenly(rows: Array, most: int) -> Array:
     return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]
 
 
+def in_runs(rows: Array, most: int, run: int) -> Array:
+    """At most `most` of the rows, in evenly spread runs of consecutive ones."""
+    runs = np.arange(len(rows)) // run
+    return rows[np.isin(runs, evenly(np.unique(runs), most // run))]
+
+
 def fit_ridge(inputs: Array, targets: Array, rng: np.random.Generator, ridge: float | None = None) -> Network:
     """A linear model. With `ridge=0` it is ordinary least squares."""
     if ridge is None:
         penalties = (1e-6, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0)
-        ridge = cross_validate(least_squares, penalties, evenly(inputs, 10_000), evenly(targets, 10_000))
+        sample = evenly(inputs, _VALIDATION_ROWS), evenly(targets, _VALIDATION_ROWS)
+        ridge = cross_validate(least_squares, penalties, *sample)
     return least_squares(inputs, targets, ridge)
 
 
@@ -71,8 +83,8 @@ def fit_lwlr(
     choice = cross_validate(
         lambda x, y, choice: local_model(x, y, *choice),
         list(product(sizes, ridges)),
-        inputs,
-        targets,
+        evenly(inputs, _VALIDATION_ROWS),
+        evenly(targets, _VALIDATION_ROWS),
         queries=1000 if few else 150,
     )
     return local_model(inputs, targets, *choice)
@@ -89,11 +101,8 @@ def fit_network(
     rate: float = 3e-3,
     weight_decay: float = 0.01,
 ) -> Network:
-    """For the softmax loss, targets are class probabilities and the model gives logits.
-
-    By default it trains for 3,000 batches, or for 5 epochs if that is more.
-    """
-    epochs = epochs or max(3000 * min(batch / len(inputs), 1), 5)
+    """For the softmax loss, targets are class probabilities and the model gives logits."""
+    epochs = epochs or _enough_epochs(len(inputs), batch)
     trainer = Trainer(inputs, targets, hidden, loss, rng, weight_decay=weight_decay)
     return trainer.fit(inputs, targets, epochs, batch=batch, rate=rate).network()
 
@@ -108,6 +117,11 @@ def fit_softmax(
     standardise: bool = True,
 ) -> Network:
     """Softmax regression on class probabilities, by mini-batch gradient descent at a fixed rate."""
-    epochs = epochs or max(3000 * min(batch / len(inputs), 1), 5)
+    epochs = epochs or _enough_epochs(len(inputs), batch)
     trainer = Trainer(inputs, targets, (), "softmax", rng, optimiser="sgd", standardise=standardise)
     return trainer.fit(inputs, targets, epochs, batch=batch, rate=rate, final_rate=rate).network()
+
+
+def _enough_epochs(rows: int, batch: int) -> float:
+    """3,000 batches, or 5 passes if that is more."""
+    return max(3000 * min(batch / rows, 1), 5)

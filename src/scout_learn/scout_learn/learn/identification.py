@@ -1,20 +1,20 @@
 """Fitting the physical model by nonlinear least squares, and saying what the data cannot fix."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
 
-from scout_learn.core.physics import UNLIMITED, Physics, approach
+from scout_learn.core.physics import Physics
 from scout_learn.core.types import Array, Json
 from scout_learn.learn.estimators import evenly
-from scout_learn.learn.tracks import SUBSTEPS, Track
+from scout_learn.learn.tracks import Track
+from scout_learn.learn.windows import MAX_DELAY, Windows
 
-MAX_DELAY = 2.0  # s
-_WARM_UP, _WINDOW = 0.6, 2.4  # s: each window is simulated from its measured velocity, and scored after that
 _FEW_WINDOWS, _MOST_WINDOWS = 100, 400  # to choose the limits on, and to make the last fit on
 _WORTH = 0.03  # share of the cost that a limit must remove
+_GAINS_AND_CAPS = ("gain", "max_speed"), ("turn_gain", "max_turn_rate")
+_LOWEST_LIKELY_GAIN = 0.7
 
 
 class _Parameter(NamedTuple):
@@ -41,48 +41,6 @@ _PARAMETERS = {
 }
 
 
-class _Windows:
-    """Short spans of a track, simulated side by side for many candidate robots at once."""
-
-    def __init__(self, track: Track, most: int) -> None:
-        self.dt, self._warm_up = track.dt, math.ceil(_WARM_UP / track.dt)
-        length = self._warm_up + round(_WINDOW / track.dt)
-        rows = np.arange(track.rows[0] - self._warm_up, len(track.usable), length - self._warm_up)
-        rows = (rows[:, None] + np.arange(length)).clip(0, len(track.usable) - 1)
-        rows = rows[np.isfinite(track.steps[rows[:, self._warm_up :], 0]).any(axis=1)]
-        driven = track.commands[rows].any(axis=(1, 2))
-        rows = evenly(rows[driven] if driven.any() else rows, most)
-
-        self._lead = math.ceil(MAX_DELAY / self.dt) * SUBSTEPS + 1
-        substeps = rows[:, 0] * SUBSTEPS + np.arange(-self._lead, length * SUBSTEPS)[:, None]
-        self._commands = track.fine_commands.reshape(-1, 2).take(substeps, axis=0, mode="clip")
-        self._velocity = (track.steps[rows[:, 0] - 1] + track.steps[rows[:, 0]]).T[::2] / (2 * self.dt)
-        self.steps = track.steps[rows[:, self._warm_up :].T]  # (time, windows, 3)
-
-    def errors(self, robots: Physics) -> Array:
-        """(robots, time, windows, 3) in m/s and rad/s, where each field of `robots` is (robots, 1, 1)."""
-        late = robots.delay.ravel() * SUBSTEPS / self.dt
-        first, count = self._lead - late.astype(int), len(self._commands) - self._lead
-        skipped = first.min() - 1
-        settled = np.stack(robots.target(self._commands[skipped : first.max() + count]), axis=2)
-        targets = np.stack(
-            [
-                (1 - share) * own[start : start + count] + share * own[start - 1 : start + count - 1]
-                for own, start, share in zip(settled, first - skipped, late % 1, strict=True)
-            ],
-            axis=1,
-        )  # (time, robots, 2, windows)
-        limits = np.concatenate([robots.max_acceleration, robots.max_turn_acceleration], axis=1)
-        velocity = np.where(np.isfinite(self._velocity), self._velocity, targets[0])
-        rolled = np.zeros((count // SUBSTEPS, *velocity.shape))
-        for substep, target in enumerate(targets):
-            velocity, distance = approach(velocity, target, robots.lag, limits, self.dt / SUBSTEPS)
-            rolled[substep // SUBSTEPS] += distance
-        steps = robots.body_step(*rolled[self._warm_up :].transpose(2, 1, 0, 3))
-        errors = np.where(np.isfinite(self.steps), steps - self.steps, 0) / self.dt
-        return (errors[:, 1:] + errors[:, :-1]) / 2  # a pose's noise cancels between its two steps
-
-
 class _Fit(NamedTuple):
     values: dict[str, float]  # the free parameters
     cost: float
@@ -90,7 +48,7 @@ class _Fit(NamedTuple):
     errors: Array  # (time, windows, 3)
 
 
-def _solve(windows: _Windows, start: dict[str, float], noise: Array, evaluations: int = 12) -> _Fit:
+def _solve(windows: Windows, start: dict[str, float], noise: Array, evaluations: int = 12) -> _Fit:
     names = list(start)
     low, high = np.array([_PARAMETERS[name][1:3] for name in names]).T
 
@@ -119,25 +77,46 @@ def _solve(windows: _Windows, start: dict[str, float], noise: Array, evaluations
 
 def identify(track: Track) -> tuple[Physics, list[Json]]:
     """The fitted model, and each parameter's value, standard error and whether the data fixes it."""
-    windows = _Windows(track, _FEW_WINDOWS)
+    windows = Windows(track, _FEW_WINDOWS)
     speeds = np.sqrt(np.nanmean(windows.steps**2, axis=(0, 1))) / track.dt
     speeds[1] = speeds[0]
     floor = 0.01 * speeds + 1e-4
     fit = _solve(windows, _first_guess(track), 20 * floor)
     noise = 2 * np.abs(fit.errors).mean(axis=(0, 1)) * 20 * floor + floor
     noise[1] = noise[:2].max()
-    fit = _solve(windows, fit.values, noise)
+    start, confounded = _separate_gains_from_caps(fit.values, track)
+    fit = _solve(windows, start, noise)
 
     # A limit that the robot never meets has no gradient, so each is tried from where it would bite.
     for limit in _limits(track):
         trial = _solve(windows, fit.values | limit | _unclipped(fit.values, limit), noise)
         if fit.cost - trial.cost > _WORTH * fit.cost + 1e-3 * trial.errors.size:
             fit = trial
-    fit = _solve(_Windows(track, _MOST_WINDOWS), fit.values, noise)
+    windows = Windows(track, _MOST_WINDOWS)
+    fit = _solve(windows, fit.values, noise)
 
-    spreads = dict(zip(fit.values, _standard_errors(fit).tolist(), strict=True))
-    physics = Physics(**fit.values)
-    return physics, [_verdict(name, getattr(physics, name), spreads.get(name)) for name in _PARAMETERS]
+    # A cap can hide a gain, which then drifts anywhere and would mislead at low speed: hold it at 1.
+    for gain, _ in _GAINS_AND_CAPS:
+        if gain in fit.values and not _verdicts(fit)[gain]["determined"]:
+            trial = _solve(
+                windows, {name: value for name, value in fit.values.items() if name != gain}, noise
+            )
+            fit = trial if trial.cost < (1 + _WORTH) * fit.cost else fit
+    verdicts = _verdicts(fit)
+    for name in confounded:
+        verdicts[name]["determined"] = False
+    return Physics(**fit.values), list(verdicts.values())
+
+
+def _separate_gains_from_caps(values: dict[str, float], track: Track) -> tuple[dict[str, float], list[str]]:
+    """With only one speed commanded, a gain and a cap look alike. A large shortfall is taken for a cap."""
+    values, confounded = dict(values), []
+    for sizes, (gain, cap) in zip(np.abs(track.fine_commands[track.rows]).T, _GAINS_AND_CAPS, strict=True):
+        if gain in values and np.percentile(sizes[sizes > 1e-3], 15) > 0.9 * sizes.max():
+            confounded += [gain, cap]
+            if values[gain] < _LOWEST_LIKELY_GAIN:
+                values[cap] = values.pop(gain) * sizes.max()
+    return values, confounded
 
 
 def _first_guess(track: Track) -> dict[str, float]:
@@ -156,8 +135,8 @@ def _first_guess(track: Track) -> dict[str, float]:
 
 def _unclipped(values: dict[str, float], limit: dict[str, float]) -> dict[str, float]:
     """A fit without a cap explains it by a low gain, which is a poor start for the fit with one."""
-    gains = {"max_speed": "gain", "max_turn_rate": "turn_gain", "max_wheel_speed": "gain"}
-    return {gains[name]: max(values[gains[name]], 1.0) for name in limit if name in gains}
+    gains = {cap: gain for gain, cap in _GAINS_AND_CAPS} | {"max_wheel_speed": "gain"}
+    return {gains[name]: max(values[gains[name]], 1.0) for name in limit if gains.get(name) in values}
 
 
 def _limits(track: Track) -> list[dict[str, float]]:
@@ -191,13 +170,16 @@ def _standard_errors(fit: _Fit) -> Array:
     return np.sqrt(np.maximum(sandwich, plain)) / sizes
 
 
-def _verdict(name: str, value: float, error: float | None) -> Json:
-    parameter = _PARAMETERS[name]
-    fitted = error is not None and value < UNLIMITED
+def _verdicts(fit: _Fit) -> dict[str, Json]:
+    """A parameter that was left at its default has no value, and is not determined."""
+    errors = dict(zip(fit.values, _standard_errors(fit).tolist(), strict=True))
     return {
-        "name": name,
-        "unit": parameter.unit,
-        "value": value if fitted else None,
-        "standard_error": error,
-        "determined": error is not None and error <= max(parameter.vague, abs(value) / 4),
+        name: {
+            "name": name,
+            "unit": parameter.unit,
+            "value": fit.values.get(name),
+            "standard_error": errors.get(name),
+            "determined": name in errors and errors[name] <= max(parameter.vague, abs(fit.values[name]) / 4),
+        }
+        for name, parameter in _PARAMETERS.items()
     }

@@ -37,7 +37,7 @@ class IndexedModel(LocalModel):
         from scout_learn.learn import lwlr_kernel
 
         order, *tree = lwlr_kernel.build_tree(self.points)
-        rows = np.column_stack([self.points, self.residuals, self.counts])[order]
+        rows = np.column_stack([self.points, self.counts, self.residuals])[order]
         frame = np.array([self.centre, self.scale])
         return lwlr_kernel.predict, (frame, np.array(self.linear), rows, *tree, *self.reach, self.ridge)
 
@@ -89,7 +89,8 @@ class LWLR:
             raise ScoutError(f"neighbors must be a whole number, at least 1, not {neighbors!r}")
         if not 1e-12 <= ridge < math.inf:
             raise ScoutError(f"ridge must be at least 1e-12, not {ridge!r}")
-        self.neighbors, self.ridge = int(neighbors), float(ridge)
+        self.neighbors: int = int(neighbors)
+        self.ridge: float = float(ridge)
         self._model: IndexedModel | None = None
 
     def fit(self, inputs: Any, targets: Any) -> "LWLR":

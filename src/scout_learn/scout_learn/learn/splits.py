@@ -22,11 +22,11 @@ def split_by_time(time: Array, share: float = TEST_SHARE, gap: float = 0.0) -> S
 
 
 def split_by_group(groups: Array, share: float = TEST_SHARE) -> Split:
-    """Hold out the last groups to appear, about `share` of the rows. Needs two groups or more."""
+    """Hold out the last groups to appear, about `share` of the rows. A lone group is not held out."""
     _, first, group, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     latest = np.argsort(-first)
-    held = 1 + np.argmin(np.abs(np.cumsum(sizes[latest])[:-1] - share * len(groups)))
-    test = np.isin(group, latest[:held])
+    held = 1 + np.argmin(np.abs(np.cumsum(sizes[latest]) - share * len(groups)))
+    test = np.isin(group, latest[: min(int(held), len(sizes) - 1)])
     return Split(~test, test)
 
 
@@ -38,3 +38,16 @@ def blocked_folds(rows: int, folds: int = 4, gap: int = 0) -> Iterator[Split]:
         train = (index < block[0] - gap) | (index > block[-1] + gap)
         if train.any():
             yield Split(train, test)
+
+
+def split_rows(targets: Array, groups: Array | None, share: float) -> Split:
+    """Hold out the last groups, or else the last rows: of each class, if integer targets come sorted."""
+    if groups is not None:
+        return split_by_group(groups, share)
+    starts = np.flatnonzero(np.append(True, targets[1:] != targets[:-1]))
+    if targets.dtype.kind == "f" or len(starts) > len(np.unique(targets)):
+        starts = starts[:1]
+    sizes = np.diff(starts, append=len(targets))
+    held = np.minimum(np.ceil(share * sizes - 1e-9), sizes - 1)
+    test = np.arange(len(targets)) >= np.repeat(starts + sizes - held, sizes)
+    return Split(~test, test)

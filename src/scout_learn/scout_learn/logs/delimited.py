@@ -18,7 +18,7 @@ from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.files import read_text
 from scout_learn.core.types import Array
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _SAMPLE = 200  # rows that the layout is judged on
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 are about one, or about a thousand
 _WITH_MARK = {
@@ -52,7 +52,7 @@ class Sheet:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of the column's filled cells are numbers."""
-        cells = list(islice((cell for cell in self.columns[column] if plain(cell) not in _MISSING), _SAMPLE))
+        cells = list(islice((cell for cell in self.columns[column] if plain(cell) not in MISSING), _SAMPLE))
         return 2 * sum(map(_is_number, cells)) > len(cells)
 
     def numbers(self, column: int, *, allow_missing: bool = False) -> Array:
@@ -78,7 +78,7 @@ class Sheet:
     def _number(self, row: int, column: int) -> float:
         cell = self.columns[column][row]
         text = cell if cell.isascii() and cell[-1:].isdigit() and cell[0] != " " else plain(cell)
-        if text in _MISSING:
+        if text in MISSING:
             return math.nan
         if _EITHER.fullmatch(text):
             marks = self._marks or ({"."} if "." in text else set())
