@@ -16,16 +16,13 @@ from scout_learn.report import outcomes
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS, Rule
 
-_BASELINE = "go-to-goal"
-_BASELINE_EPISODES = 100  # it is often stuck until the time limit, which makes its episodes the dearest
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Rule, results.Conditions):
     policies: tuple[str, ...] = setting(
         REQUIRED, "model files, expert, go-to-goal, dwa or module:name; the first is A", positional=True
     )
-    baseline: bool = setting(True, f"also run {_BASELINE}, on the first {_BASELINE_EPISODES} scenarios")
+    baseline: bool = setting(True, "also run go-to-goal, on the first hundred scenarios")
     out: Path | None = setting(
         None, "save the result, for `scout compare` and `scout replay`, as this JSON file"
     )
@@ -34,7 +31,7 @@ class Settings(Rule, results.Conditions):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.jobs.trial import Entrant, Trial, choose_robot
+    from scout_learn.jobs.trial import BASELINE, Entrant, Trial, choose_robot
 
     if not 1 <= len(settings.policies) <= len(LETTERS):
         raise ScoutError(f"give from 1 to {len(LETTERS)} policies, not {len(settings.policies)}")
@@ -42,34 +39,28 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     check_outputs([settings.out, settings.report], [*settings.policies, *files_of(conditions)])
     entrants = [Entrant.named(name, Path()) for name in settings.policies]
     trial = Trial(conditions, choose_robot(settings.robot, entrants))
-    trial.simulator(trial.scenarios(settings.seeds[:1])), trial.detector()  # bad input is refused here
+    trial.check()
 
-    chunks = trial.chunks()
+    chunks, baseline, brief = trial.chunks(), [Entrant(BASELINE)], trial.for_baseline()
     tasks = [partial(trial.run, entrants, seeds) for seeds in chunks]
-    if settings.baseline and _BASELINE not in settings.policies:
-        tasks.append(partial(trial.run, [Entrant(_BASELINE)], settings.seeds[:_BASELINE_EPISODES]))
+    if settings.baseline and BASELINE not in settings.policies:
+        tasks.append(partial(brief.run, baseline, brief.conditions.seeds))
     done = {}
     progress("Driving", 0)
-    for index, part in run_tasks(tasks, settings.workers if len(chunks) > 1 else 1):
-        done[index] = part
+    for index, chunk in run_tasks(tasks, settings.workers if len(chunks) > 1 else 1):
+        done[index] = chunk
         progress("Driving", len(done) / len(tasks))
 
-    columns, runs = zip(*(done[index] for index in range(len(chunks))), strict=True)
-    scenarios = results.joined(columns)
-    policies = [
-        results.summarise(entrant.name, scenarios, parts, entrant.sha256)
-        for entrant, parts in zip(entrants, zip(*runs, strict=True), strict=True)
-    ]
-    result = results.assemble(settings, trial.robot, scenarios, policies)
+    result = trial.result(entrants, [done[index] for index in range(len(chunks))])
     if len(tasks) > len(chunks):
-        result["baseline"] = results.summarise(_BASELINE, *done[len(chunks)])
+        (result["baseline"],) = brief.result(baseline, [done[len(chunks)]])["policies"]
         result["steps"] += result["baseline"]["steps"]
     result["notes"] = [
         f"{entrant.name} was made for another robot profile ({entrant.model.robot.name})."
         for entrant in entrants
         if entrant.model and entrant.model.robot != trial.robot
     ]
-    if len(policies) > 1:
+    if len(entrants) > 1:
         result["comparison"] = judge_results([result], settings, settings.seed)
     write(result, settings.out, settings.report)
     return result

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_output
+from scout_learn.core.files import check_output, read_yaml
 from scout_learn.core.settings import BaseSettings
 
 _Settings = TypeVar("_Settings", bound=BaseSettings)
@@ -34,6 +34,12 @@ def files_of(settings: BaseSettings) -> list[Path]:
 
     relocated(settings, note)
     return found
+
+
+def map_image(path: Path) -> Path | None:
+    """The picture that travels with `path`, if that is a map's YAML file."""
+    image = path.suffix.lower() in (".yaml", ".yml") and read_yaml(path).get("image")
+    return (path.resolve().parent / Path(image).expanduser()).resolve() if image else None
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) -> None:

@@ -30,7 +30,7 @@ def judge_results(results: Sequence[Json], rule: Rule, seed: int = 0) -> Json:
     driven = f"the same {len(candidates[0].scores):,}" if design.paired else "different"
     question = (
         f"Which of these policies, as they are, reaches the goal more often? They drove {driven} "
-        f"{design.unit}s. Whether the way one was trained is better is a question for `scout study`."
+        f"{design.unit}s. Whether the way one was trained is better is a question for a study."
     )
     return verdict | {"question": question}
 

@@ -16,6 +16,7 @@ from scout_learn.core.files import atomic, fingerprint, read_text
 from scout_learn.core.robot import ROBOT_HELP, Robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
+from scout_learn.jobs.inputs import map_image
 from scout_learn.jobs.simulation import SimulationSettings
 from scout_learn.stats.intervals import group_means, grouped_wilson, mean_interval
 
@@ -27,7 +28,7 @@ FORMAT, FORMAT_VERSION = "scout-evaluation", 1
 OUTCOMES = ("success", "collision", "timeout", "error")
 MAX_EPISODES = 1_000_000
 MAX_MEGABYTES = 500
-_FAILURES_KEPT = 3
+FAILURES_KEPT = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,15 +54,15 @@ class Runs(NamedTuple):
     failures: Sequence[Json] = ()  # the paths of a few
 
 
-def runs_of(episodes: "Episodes", errors: Mapping[int, str] | None = None) -> Runs:
+def run_columns(episodes: "Episodes", errors: Mapping[int, str]) -> Json:
     """`errors` holds, by row, what the policy raised."""
     columns = {name: column.round(4).tolist() for name, column in vars(episodes).items()}
-    columns["error"] = [(errors or {}).get(row) for row in range(len(episodes.outcome))]
+    columns["error"] = [errors.get(row) for row in range(len(episodes.outcome))]
     columns["outcome"] = [
         "error" if error else OUTCOMES[outcome - 1]
         for outcome, error in zip(columns["outcome"], columns["error"], strict=True)
     ]
-    return Runs(columns)
+    return columns
 
 
 def scenario_columns(scenarios: Sequence["Scenario"]) -> Json:
@@ -124,7 +125,7 @@ def summarise(name: str, scenarios: Json, parts: Sequence[Runs], sha256: str | N
 def _varied(failures: list[Json]) -> list[Json]:
     """The first few, with every kind of failure among them."""
     firsts = {failure["outcome"]: failure for failure in reversed(failures)}.values()
-    return sorted(failures, key=lambda failure: failure not in firsts)[:_FAILURES_KEPT]
+    return sorted(failures, key=lambda failure: failure not in firsts)[:FAILURES_KEPT]
 
 
 def assemble(conditions: Conditions, robot: Robot, scenarios: Json, policies: list[Json]) -> Json:
@@ -154,17 +155,15 @@ def from_episodes(
 ) -> Json:
     """The result for a controller that was scored elsewhere, such as on a live ROS graph."""
     columns = scenario_columns(scenarios)
-    policy = summarise(name, columns, [runs_of(part) for part in episodes])
+    policy = summarise(name, columns, [Runs(run_columns(part, {})) for part in episodes])
     return assemble(conditions, robot, columns, [policy]) | {"live": True}
 
 
 def input_hashes(conditions: Conditions) -> dict[str, str]:
     files = {"dynamics": conditions.dynamics, "detector": conditions.detector}
     world = Path(conditions.world).expanduser()
-    if conditions.world != "corridor" and world.is_file():  # BARN's worlds are known by their layouts
-        from scout_learn.sim.maps import MapFile
-
-        files |= {"map": world, "map image": world.parent / MapFile.read(world).image}
+    if image := map_image(world):  # BARN's worlds are known by their layouts instead
+        files |= {"map": world, "map image": image}
     return {name: fingerprint(path) for name, path in files.items() if path}
 
 

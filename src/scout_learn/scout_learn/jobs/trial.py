@@ -8,27 +8,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.detector import Detector, load_detector
+from scout_learn.core.detector import load_detector
 from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.files import fingerprint
 from scout_learn.core.pilot import Pilot
 from scout_learn.core.policy import LearnedPolicy, Policy, load_policy
+from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.safety import SafetySettings
 from scout_learn.core.types import Array, Json
-from scout_learn.jobs.results import Conditions, Runs, runs_of, scenario_columns
+from scout_learn.jobs import results
+from scout_learn.jobs.inputs import relocated
+from scout_learn.jobs.results import Conditions, Runs
 from scout_learn.jobs.user_policy import UserPolicy, import_policy
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers import DRIVERS
-from scout_learn.sim.rollout import Scorekeeper, ticks
+from scout_learn.sim.rollout import Scorekeeper, record, ticks
 from scout_learn.sim.scenario import Scenario
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds import open_worlds
 
 # A network's rounding depends on its batch, so the batches never depend on the number of workers.
 CHUNK = 250
-_FAILURES_KEPT = 3
+BASELINE = "go-to-goal"
+_BASELINE_EPISODES = 100  # it is often stuck until the time limit, which makes its episodes the dearest
 _PATH_POINTS = 80
+
+Chunk = tuple[Json, list[Runs]]  # the scenarios' columns, and each entrant's runs
 
 
 class Entrant(NamedTuple):
@@ -72,10 +78,30 @@ def choose_robot(asked: str, entrants: Sequence[Entrant]) -> Robot:
     return next(iter(made_for))
 
 
+def folder_of(result: Json) -> Path:
+    """Where a saved result's relative paths start: where it was made, or else here."""
+    return Path(result["folder"]) if Path(result["folder"]).is_dir() else Path()
+
+
 @dataclass(frozen=True)
 class Trial:
     conditions: Conditions
     robot: Robot
+
+    @classmethod
+    def of(cls, result: Json) -> "Trial":
+        conditions = relocated(Conditions.parse(result["settings"]), folder_of(result).joinpath)
+        return cls(conditions, Robot.parse(result["robot"]))
+
+    def for_baseline(self) -> "Trial":
+        episodes = min(self.conditions.episodes, _BASELINE_EPISODES)
+        return replace(self, conditions=replace(self.conditions, episodes=episodes))
+
+    def check(self) -> None:
+        """Refuse bad input before any worker starts."""
+        if self.conditions.blocked_share and self.conditions.world != "corridor":
+            raise ScoutError("only corridors can be blocked; leave out --blocked-share")
+        self._start(Entrant(BASELINE), self.scenarios(self.conditions.seeds[:1]))
 
     def chunks(self) -> list[range]:
         seeds = self.conditions.seeds
@@ -85,28 +111,59 @@ class Trial:
         worlds = open_worlds(self.conditions.world, self.robot, self.conditions.blocked_share)
         return [worlds.scenario(seed, "test") for seed in seeds]
 
-    def simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
+    def run(self, entrants: Sequence[Entrant], seeds: range) -> Chunk:
+        scenarios, runs = self.scenarios(seeds), []
+        for entrant in entrants:
+            simulator, pilot = self._start(entrant, scenarios)
+            witness = _Witness(simulator)
+            for _ in ticks(simulator, pilot, witness):
+                pass
+            runs.append(Runs(_columns(witness, pilot), list(witness.failures())))
+        return results.scenario_columns(scenarios), runs
+
+    def result(self, entrants: Sequence[Entrant], chunks: Sequence[Chunk]) -> Json:
+        scenarios = results.joined([columns for columns, _ in chunks])
+        policies = [
+            results.summarise(entrant.name, scenarios, [runs[index] for _, runs in chunks], entrant.sha256)
+            for index, entrant in enumerate(entrants)
+        ]
+        return results.assemble(self.conditions, self.robot, scenarios, policies)
+
+    def retrace(self, entrant: Entrant, seed: int) -> tuple[Scenario, Trace, Json]:
+        """One episode exactly as `run` drove it, with its row of the result."""
+        seeds = next(chunk for chunk in self.chunks() if seed in chunk)
+        scenarios, episode = self.scenarios(seeds), seeds.index(seed)
+        simulator, pilot = self._start(entrant, scenarios)
+        scores, commands = Scorekeeper(simulator), []
+        for tick in ticks(simulator, pilot, scores):
+            if episode not in simulator.episodes:
+                break
+            commands.append(tick.applied[simulator.episodes == episode])
+        row = {name: column[episode] for name, column in _columns(scores, pilot).items()}
+        # Recording the whole chunk would take gigabytes, so its commands are played to the one robot.
+        alone = self._simulator([scenarios[episode]])
+
+        def play(_: object) -> Array:
+            if alone.ticks == len(commands) - 1:
+                alone.outcome[:] = Outcome.TIMEOUT
+            return commands[alone.ticks]
+
+        _, (trace,) = record(alone, Pilot(play, self.robot, safety=None))
+        return scenarios[episode], trace, row
+
+    def _simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
         return Simulator(scenarios, self.robot, self.conditions.floor, self.conditions.twin())
 
-    def detector(self) -> Detector | None:
-        return load_detector(self.conditions.detector) if self.conditions.detector else None
+    def _start(self, entrant: Entrant, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
+        conditions, simulator = self.conditions, self._simulator(scenarios)
+        detector = load_detector(conditions.detector) if conditions.detector else None
+        safety = SafetySettings() if conditions.safety else None
+        return simulator, Pilot(entrant.policy(simulator), self.robot, detector, safety)
 
-    def pilot(self, entrant: Entrant, simulator: Simulator) -> Pilot:
-        safety = SafetySettings() if self.conditions.safety else None
-        return Pilot(entrant.policy(simulator), self.robot, self.detector(), safety)
 
-    def run(self, entrants: Sequence[Entrant], seeds: range) -> tuple[Json, list[Runs]]:
-        """One chunk: its scenarios' columns, and each entrant's runs."""
-        scenarios = self.scenarios(seeds)
-        return scenario_columns(scenarios), [self._drive(entrant, scenarios) for entrant in entrants]
-
-    def _drive(self, entrant: Entrant, scenarios: list[Scenario]) -> Runs:
-        simulator = self.simulator(scenarios)
-        pilot, witness = self.pilot(entrant, simulator), _Witness(simulator)
-        for _ in ticks(simulator, pilot, witness):
-            pass
-        errors = pilot.policy.errors if isinstance(pilot.policy, UserPolicy) else {}
-        return runs_of(witness.episodes(), errors)._replace(failures=list(witness.failures()))
+def _columns(scores: Scorekeeper, pilot: Pilot) -> Json:
+    errors = pilot.policy.errors if isinstance(pilot.policy, UserPolicy) else {}
+    return results.run_columns(scores.episodes(), errors)
 
 
 class _Witness(Scorekeeper):
@@ -129,7 +186,7 @@ class _Witness(Scorekeeper):
         outcomes = self.episodes().outcome
         episodes, poses = (np.concatenate(column) for column in zip(*self._poses, strict=True))
         for outcome in (Outcome.COLLISION, Outcome.TIMEOUT):
-            for episode in np.flatnonzero(outcomes == outcome)[:_FAILURES_KEPT]:
+            for episode in np.flatnonzero(outcomes == outcome)[: results.FAILURES_KEPT]:
                 path, scenario = poses[episodes == episode], self._simulator.scenarios[episode]
                 # Points evenly spread along the way, since a stuck robot spends its time in one place.
                 along = np.append(0, np.hypot(*np.diff(path[:, :2], axis=0).T).cumsum())

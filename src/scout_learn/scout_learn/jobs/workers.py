@@ -27,9 +27,13 @@ def run_tasks(tasks: Sequence[Task], workers: int) -> Iterator[tuple[int, Any]]:
         raise ScoutError("a worker process crashed or ran out of memory; try --workers 1") from error
 
 
-def _run(index: int, task: Task) -> tuple[int, Any]:
+def run_alone(task: Task) -> Any:
     from threadpoolctl import threadpool_limits
 
     # BLAS rounds differently with more threads. What a user's policy prints must stay out of the JSON.
     with threadpool_limits(1), redirect_stdout(sys.stderr):
-        return index, task()
+        return task()
+
+
+def _run(index: int, task: Task) -> tuple[int, Any]:
+    return index, run_alone(task)

@@ -4,14 +4,18 @@ from collections.abc import Iterator, Sequence
 
 from scout_learn.core.types import Json
 from scout_learn.report.text import Block, Table, cell, percent
-from scout_learn.stats.verdict import LETTERS, p_text
+from scout_learn.stats.verdict import p_text
+
+
+def labels(verdict: Json) -> list[str]:
+    return [f"{side['letter']}: {side['name']}" for side in verdict["candidates"]]
 
 
 def entries(result: Json) -> list[tuple[str, Json]]:
     """Each policy with its label, and then the baseline."""
     policies, baseline = result["policies"], result.get("baseline")
-    letters = [f"{letter}: " for letter in LETTERS] if result.get("comparison") else [""] * len(policies)
-    labelled = [(letter + policy["name"], policy) for letter, policy in zip(letters, policies, strict=False)]
+    names = labels(result["comparison"]) if "comparison" in result else [p["name"] for p in policies]
+    labelled = list(zip(names, policies, strict=True))
     return labelled + ([(f"baseline: {baseline['name']}", baseline)] if baseline else [])
 
 
@@ -89,36 +93,59 @@ def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
 
 def verdict_blocks(verdict: Json) -> Iterator[Block]:
     """The evidence behind the sentence."""
+
+    def shown(value: float | None) -> str:
+        return f"{value:.1%}" if verdict["rates"] and value is not None else cell(value)
+
+    def span(interval: Json) -> str:
+        return (
+            cell(None)
+            if interval["low"] is None
+            else f"{shown(interval['low'])} to {shown(interval['high'])}"
+        )
+
     if verdict["unit"] == "seed":
         yield Table(
             f"{'Success rate' if verdict['rates'] else 'Score'} over seeds",
             ["candidate", "seeds", "mean", "standard deviation", "95% interval"],
             [
-                [f"{side['letter']}: {side['name']}", side["n"], side["mean"], side["std"], _span(side)]
-                for side in verdict["candidates"]
+                [label, side["n"], shown(side["mean"]), shown(side["std"]), span(side)]
+                for label, side in zip(labels(verdict), verdict["candidates"], strict=True)
             ],
         )
     several, collisions = len(verdict["contests"]) > 1, "collision_p_value" in verdict
     yield Table(
         f"{'Paired' if verdict['paired'] else 'Unpaired'} permutation test over {verdict['unit']}s"
         f"{', with Holm’s correction' * several}: a winner needs p < {verdict['alpha']:g} "
-        f"and a gap of {verdict['min_effect']:g}",
-        ["gap", "mean", "95% interval", "p", *["gap in collisions"] * collisions, "verdict"],
+        f"and a gap of {shown(verdict['min_effect'])}",
+        ["gap", "mean", "95% interval", "p", *["in collisions"] * collisions, "verdict"],
         [
-            [f"{c['challenger']} − A", f"{c['difference']:+.4g}", _span(c), f"{c['p_value']:.3g}"]
-            + ([f"{c['collision_difference']:+.3g}, {p_text(c['collision_p_value'])}"] if collisions else [])
+            [f"{c['challenger']} − A", shown(c["difference"]), span(c), f"{c['p_value']:.3g}"]
+            + (
+                [f"{shown(c['collision_difference'])}, {p_text(c['collision_p_value'])}"]
+                if collisions
+                else []
+            )
             + [c["verdict"] + ("" if c["cause"] == "winner" else f" ({c['cause']})")]
             for c in verdict["contests"]
         ],
     )
 
 
+def study_blocks(study: Json) -> Iterator[Block]:
+    yield from study["conditions"]
+    by_seed = zip(study["seeds"], *(recipe["runs"] for recipe in study["recipes"]), strict=True)
+    yield Table(
+        "Success / collision, by training seed",
+        ["seed", *labels(study)],
+        [[seed, *(f"{r['success']:.1%} / {r['collision']:.1%}" for r in runs)] for seed, *runs in by_seed],
+    )
+    baseline = study["baseline"]
+    yield f"The baseline, {baseline['name']}, succeeds in {percent(baseline['success'])} of these episodes."
+
+
 def _rounded(value: float | None) -> str:
     return cell(None) if value is None else f"{value:.2f}"
-
-
-def _span(interval: Json) -> str:
-    return cell(None) if interval["low"] is None else f"{interval['low']:.4g} to {interval['high']:.4g}"
 
 
 def _with_interval(mean: Json) -> str:

@@ -1,4 +1,4 @@
-"""From scores to "run B", "keep A" or "cannot say". A is the incumbent; every other candidate challenges it."""
+"""From scores to "run B", "keep A" or "cannot say". A is the incumbent, and the others challenge it."""
 
 import math
 import string
@@ -47,9 +47,9 @@ def judge(candidates: Sequence[Candidate], design: Design, rule: Rule, seed: int
     _check(candidates, design)
     (incumbent, *challengers), rng = candidates, np.random.default_rng(seed)
     raw = [p_value(incumbent.scores, other.scores, design.paired, rng) for other in challengers]
-    contests = []
+    contests: list[Json] = []
     for letter, other, alone, adjusted in zip(LETTERS[1:], challengers, raw, holm(raw), strict=False):
-        contest = {"challenger": letter, "p_value": adjusted, "unadjusted_p_value": alone}
+        contest: Json = {"challenger": letter, "p_value": adjusted, "unadjusted_p_value": alone}
         contest |= _measure(incumbent, other, design, rng)
         sizes = len(incumbent.scores), len(other.scores)
         contests.append(contest | _decide(contest, sizes, design, rule, len(challengers)))
@@ -128,7 +128,7 @@ def _decide(contest: Json, sizes: tuple[int, int], design: Design, rule: Rule, t
         fewest = next(n for n in count(2) if smallest_p(n, n, design.paired) < alpha)
         distance = rule.min_effect - gap if p < rule.alpha else max(gap, rule.min_effect - gap)
         needed = _needed(contest["scatter"] or 0, distance, alpha, max(fewest, min(sizes) + 1))
-        advice = f"about {needed:,} {units} a side would settle it" if needed else f"no number of {units} is likely to settle it"  # fmt: skip
+        advice = f"about {needed:,} {units} a side would settle it" if needed else "it may never be settled"
         if min(sizes) < 2 or smallest_p(*sizes, design.paired) >= alpha:
             cause, reason = "too few", f"too few {units} to tell {evidence} from noise"
             advice = advice if contest["scatter"] else f"at least {fewest} {units} a side are needed"

@@ -1,0 +1,106 @@
+"""Drive one evaluated episode again, and show it as a picture, an animation or a bag."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.files import atomic
+from scout_learn.core.records import Trace
+from scout_learn.core.robot import Robot
+from scout_learn.core.settings import REQUIRED, BaseSettings, setting
+from scout_learn.core.types import Json, Progress, silent
+from scout_learn.jobs import results
+from scout_learn.jobs.inputs import check_outputs
+from scout_learn.jobs.workers import run_alone
+from scout_learn.report.text import Block
+from scout_learn.stats.verdict import LETTERS
+
+if TYPE_CHECKING:
+    from scout_learn.sim.scenario import Scenario
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(BaseSettings):
+    result: Path = setting(REQUIRED, "a result of `scout evaluate`", positional=True)
+    out: Path = setting(REQUIRED, "a picture (.png, .svg, .pdf), an animation (.gif), or a bag's new folder")
+    seed: int | None = setting(None, "the episode's seed; by default, the first that failed", low=0)
+    policy: str = setting("A", "the policy's name or letter in the result")
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.jobs.trial import Entrant, Trial, folder_of
+
+    _check_out(settings.out, settings.result)
+    result = results.load(settings.result)
+    if result.get("live"):
+        raise ScoutError(
+            f"{settings.result}: a live controller cannot be driven again; record it with `logger`"
+        )
+    policy = _chosen(result, settings.policy)
+    runs, seeds = policy["runs"], result["scenarios"]["seed"][: policy["episodes"]]
+    failed = [seed for seed, outcome in zip(seeds, runs["outcome"], strict=True) if outcome != "success"]
+    seed = (failed or seeds)[0] if settings.seed is None else settings.seed
+    if seed not in seeds:
+        raise ScoutError(f"no episode has the seed {seed}; give one from {seeds[0]} to {seeds[-1]}")
+    saved = {name: column[seeds.index(seed)] for name, column in runs.items()}
+
+    trial, entrant = Trial.of(result), Entrant.named(policy["name"], folder_of(result))
+    then, now = result["hashes"], results.input_hashes(trial.conditions)
+    for name, digest in (now | {entrant.name: entrant.sha256}).items():
+        if digest != then.get(name, policy["sha256"]):
+            raise ScoutError(f"{name} has changed since {settings.result} was made; evaluate again")
+    progress("Driving", 0)
+    scenario, trace, again = run_alone(lambda: trial.retrace(entrant, seed))
+    if any(again[name] != saved[name] for name in ("outcome", "steps", "clearance")):
+        raise ScoutError(
+            f"seed {seed} does not drive as it did in {settings.result}: the policy is random, or its code, "
+            "Scout or the machine has changed; evaluate again"
+        )
+    title = (
+        f"{policy['name']}, seed {seed}: {saved['outcome']} after {saved['steps'] * trial.robot.period:.1f} s"
+    )
+    _write(settings.out, scenario, trace, trial.robot, title)
+    return {"policy": policy["name"], "seed": seed, **saved, "out": str(settings.out), "title": title}
+
+
+def _check_out(out: Path, result: Path) -> None:
+    if out.suffix.lower() == ".gif":
+        check_outputs([out], [result])
+    elif out.suffix:
+        from scout_learn.report.figures import check_picture
+
+        try:
+            check_picture(out)
+        except ScoutError as error:
+            raise ScoutError(f"{error}; an animation's ends in .gif, and a bag's has no dot") from error
+
+
+def _chosen(result: Json, name: str) -> Json:
+    everyone = [*result["policies"], *filter(None, [result.get("baseline")])]
+    known = dict(zip(LETTERS, result["policies"], strict=False)) | {p["name"]: p for p in everyone}
+    if name not in known:
+        raise ScoutError(f"the result has no policy {name!r}; {suggest(name, known)}")
+    return known[name]
+
+
+def _write(out: Path, scenario: "Scenario", trace: Trace, robot: Robot, title: str) -> None:
+    if not out.suffix:
+        from scout_learn.logs.traces import write_traces
+
+        write_traces(out, robot, [trace])
+        return
+    from scout_learn.report import episode, figures
+
+    if out.suffix.lower() == ".gif":
+        with atomic(out) as draft:
+            draft.write_bytes(episode.episode_animation(scenario, trace, robot, title))
+    else:
+        figures.save(episode.episode_picture(scenario, trace, robot, title), out)
+
+
+def describe(result: Json) -> Iterator[Block]:
+    yield f"{result['title']}. Wrote {result['out']}."
+    if result.get("error"):
+        yield result["error"]

@@ -1,0 +1,104 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from scout_learn.cli import main
+from scout_learn.jobs.score_lists import read_scores
+
+
+@pytest.fixture(autouse=True)
+def lists(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("a.txt").write_text("0.70\n0.72\n0.69\n0.71\n0.73\n0.68\n")
+    Path("b.txt").write_text("0.90\n0.88\n0.93\n0.91\n0.89\n0.92\n")
+
+
+def test_lists_get_a_verdict_and_the_sentence_comes_first(scout, capsys):
+    result = scout("compare", "a.txt", "b.txt")
+    assert (result["verdict"], result["unit"]) == ("run B", "seed")
+    assert (result["difference"], result["p_value"]) == pytest.approx((0.2, 2 / 924))
+    assert scout("compare", "a.txt", "b.txt", "--paired")["p_value"] == 2 / 64
+    assert scout("compare", "a.txt", "b.txt", "--alpha", 0.001)["verdict"] == "cannot say"
+    assert scout("compare", "a.txt", "b.txt", "--min-effect", 0.3)["cause"] == "too small"
+    assert main(["compare", "b.txt", "a.txt"]) == 0
+    assert capsys.readouterr().out.startswith("Keep A (b.txt): it scores 0.905 against 0.705")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff0.8\r\n\r\n 0.75 \r\n1",
+        "# the new policy\n0.8  # lucky\n0.75\n1\n",
+        "success\n0.8\n0.75\n1\n",
+        "success\n80%\n75 %\n100%\n",
+        "0,8\n0,75\n1\n",
+        "0.8,\n0.75,\n1\n",
+        "0.8, 0.75, 1",
+        "0.8 0.75 1",
+        "0,8;0,75;1",
+        "[\n  0.8,\n  0.75,\n  1\n]",
+        "Results\n\nSeed;Score\n1;0,8\n2;0,75\n3;1\n",
+        ",score\n0,0.8\n1,0.75\n2,1\n",
+        "first,0.8\nsecond,0.75\nthird,1\n",
+    ],
+)
+def test_scores_are_read_as_people_save_them(text):
+    Path("c.txt").write_text(text, encoding="utf-8")
+    assert read_scores(Path("c.txt"))[0] == pytest.approx([0.8, 0.75, 1])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "holds 0 scores"),
+        ("nan\n0.5\n", "line 1"),
+        ("n/a\n0.5\n", "first line"),
+        ("0.5\n#N/A\n0.6\n", "line 2"),
+        ("0.5\n#DIV/0!\n0.6\n", "line 2"),
+        ("1,80\n2,85\n", "heading"),
+        ("0.5\noops\n", "line 2"),
+        ("O.5\n0.6\n", "first line"),
+        ("seed,score\n1,0.5\n2,\n", "line 3"),
+        ("seed,score\n1,0.5\n1,0.6\n", "twice"),
+        ("seed,score\n1,0.5\n2,0.7\nMean,0.6\n", "summary"),
+        ("success,time\n0.5,12\n0.6,13\n", "--column"),
+        ('{"scores": [1, 2]}', "not a result"),
+        ("1\n" * 100_001, "100,000"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_lists_are_refused_by_cause(refused, text, cause):
+    Path("c.txt").write_text(text)
+    assert cause in refused("compare", "a.txt", "c.txt")
+
+
+def test_pairs_follow_the_seed_column(scout, refused):
+    rows = [(seed, seed / 10) for seed in range(7)]
+    Path("c.csv").write_text("seed,success,time\n" + "".join(f"{s},{x},9\n" for s, x in rows))
+    Path("d.csv").write_text("seed,success,time\n" + "".join(f"{s},{x + 0.1},9\n" for s, x in rows[::-1]))
+    assert scout("compare", "c.csv", "d.csv", "--paired", "--column", "success")["verdict"] == "run B"
+    assert "cannot be paired" in refused("compare", "a.txt", "d.csv", "--paired", "--column", "success")
+
+
+def test_evaluations_are_paired_only_on_shared_scenarios_and_conditions(scout, refused):
+    def evaluated(name, policy, *flags):
+        Path(name).write_text(json.dumps(scout("evaluate", policy, "--no-safety", "--no-baseline", *flags)))
+
+    evaluated("a.json", "go-to-goal", "--episodes", 12)
+    evaluated("b.json", "expert", "--episodes", 8)
+    evaluated("other.json", "go-to-goal", "--episodes", 8, "--seed", 1)
+    evaluated("wet.json", "go-to-goal", "--episodes", 2, "--floor", "slippery")
+    result = scout("compare", "a.json", "b.json", "--report", "r.html")
+    assert (result["verdict"], result["paired"], result["unit"]) == ("run B", True, "episode")
+    assert "the same 8 episodes" in result["question"] and "Seed 0: collision" in Path("r.html").read_text()
+    assert not scout("compare", "a.json", "other.json")["paired"]
+    assert "share no scenario" in refused("compare", "a.json", "other.json", "--paired")
+    assert "different floor" in refused("compare", "wet.json", "b.json")
+    assert "cannot be compared" in refused("compare", "a.json", "b.txt")
+    assert "from 2" in refused("compare", "a.json")
+    whole = Path("a.json").read_text()
+    Path("a.json").write_text(whole[:-200])
+    assert "damaged" in refused("compare", "a.json", "b.json")
+    Path("a.json").write_text(json.dumps(json.loads(whole) | {"format_version": 2}))
+    assert "newer" in refused("compare", "a.json", "b.json")
