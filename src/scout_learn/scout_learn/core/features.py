@@ -23,7 +23,7 @@ class Observation(NamedTuple):
     ranges: Array  # (N, BINS), as `core.scan` defines them
     goal: Array  # (N, 2) m; NaN where there is none
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
-    nearest: Array = None  # type: ignore[assignment]
+    nearest: Array  # (N, 2) range and bearing of the lidar's nearest hit, at its full resolution
 
     @classmethod
     def of_scans(cls, ranges: Array) -> "Observation":
@@ -35,7 +35,7 @@ class Observation(NamedTuple):
         return cls(*map(np.concatenate, zip(*batches, strict=True)))
 
     def take(self, rows: Array | slice) -> "Observation":
-        return Observation(*(part[rows] for part in self if part is not None))
+        return Observation(*(part[rows] for part in self))
 
     def mirrored(self) -> "Observation":
         """The same scenes with left and right swapped."""

@@ -98,5 +98,5 @@ def load_policy(path: str | Path) -> LearnedPolicy:
         features, robot = Features.parse(header["features"]), Robot.parse(header["robot"])
         policy = LearnedPolicy(features, rebuild(header["family"], arrays), robot, grid, header["provenance"])
         # A trial run finds arrays that do not fit together now, and not while driving.
-        policy(Observation(np.ones((1, BINS), np.float32), np.ones((1, 2)), np.zeros((1, 2)))).reshape(1, 2)
+        policy(Observation(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))).reshape(1, 2)
         return policy

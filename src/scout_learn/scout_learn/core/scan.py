@@ -130,10 +130,6 @@ def read_message(scan: Any, robot: Robot) -> tuple[Array, Array]:
     return _binner(robot, first, step, len(ranges), low, high).with_nearest(ranges[None])
 
 
-def bin_message(scan: Any, robot: Robot) -> Array:
-    return read_message(scan, robot)[0]
-
-
 def coverage(robot: Robot) -> Array:
     """Which bins (BINS,) the profile's lidar can see."""
     lidar = robot.lidar

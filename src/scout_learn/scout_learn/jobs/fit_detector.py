@@ -76,8 +76,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     elif settings.threshold is not None:
         threshold = settings.threshold
     else:
-        threshold = blockage.threshold_for_recall(
-            probability, validation.blocked, settings.recall or _DEFAULT_RECALL
+        threshold = blockage.cautious_threshold(
+            probability, validation, settings.recall or _DEFAULT_RECALL, rng
         )
     # The rules are tuned to the recall that the detector has, so that their false alarms compare.
     recall = float(np.mean(probability[validation.blocked] >= threshold))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _FEWEST_ROWS = 20
 _CLOSE_CALL = 1.25  # families within this factor of the least validation error go on to drive
-_CLEAR_LEAD = 0.05  # of the success rate, by which driving overrules that error
+_CLEAR_LEAD = 0.02  # of the success rate, by which driving overrules that error
 _GOALS = {
     "plan": "a look-ahead point on the bag's plan",
     "goal_pose": "the bag's goal_pose",
@@ -125,9 +125,8 @@ def _drive(
     practice = Practice(
         Corridors(table.robot), table.robot, routed_share=float(table.goal_source != "goal_pose")
     )
-    leaders = [
-        candidate for candidate in candidates[:2] if candidate.error <= _CLOSE_CALL * candidates[0].error
-    ]
+    least = min(candidate.error for candidate in candidates)
+    leaders = [candidate for candidate in candidates[:2] if candidate.error <= _CLOSE_CALL * least]
     success: list[float] = []
     for leader in leaders:
         progress("Driving the best in simulation", len(success) / len(leaders))

@@ -27,8 +27,9 @@ class Settings(SimulationSettings):
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.traces import write_traces
     from scout_learn.sim.expert import Expert
-    from scout_learn.sim.rollout import Wobble, record
+    from scout_learn.sim.rollout import record
     from scout_learn.sim.simulator import Outcome, Simulator
+    from scout_learn.sim.wobble import Wobble
     from scout_learn.sim.worlds import open_worlds
 
     if settings.out.exists() and (settings.out.is_file() or any(settings.out.iterdir())):

@@ -56,6 +56,20 @@ def threshold_for_recall(scores: Array, blocked: Array, recall: float) -> float:
     return float(caught[max(int(np.ceil(recall * len(caught) - 1e-9)), 1) - 1])
 
 
+def cautious_threshold(scores: Array, rows: Labelled, recall: float, rng: np.random.Generator) -> float:
+    """A threshold that reaches `recall` in nine of ten resamplings of whole groups, and not just by luck."""
+    order = np.argsort(-scores[rows.blocked])
+    _, group = np.unique(rows.group[rows.blocked][order], return_inverse=True)
+    caught = _resampled(group.max() + 1, 200, rng)[:, group].cumsum(axis=1)
+    needed = (caught >= recall * caught[:, -1:]).argmax(axis=1)
+    return float(scores[rows.blocked][order][int(np.quantile(needed, 0.9))])
+
+
+def _resampled(groups: int, times: int, rng: np.random.Generator) -> Array:
+    """How often each group is drawn in each bootstrap sample."""
+    return rng.multinomial(groups, np.full(groups, 1 / groups), times)
+
+
 def false_alarms_at(scores: Array, blocked: Array, recall: float) -> float:
     return float(np.mean(scores[~blocked] >= threshold_for_recall(scores, blocked, recall)))
 
@@ -106,7 +120,7 @@ def alarm_scores(alarms: Array, rows: Labelled, rng: np.random.Generator) -> Jso
     _, group = np.unique(rows.group, return_inverse=True)
     groups = group.max() + 1
     counts = np.bincount(4 * group + 2 * rows.blocked + alarms, minlength=4 * groups).reshape(groups, 4)
-    weights = np.vstack([np.ones(groups), rng.multinomial(groups, np.full(groups, 1 / groups), 1000)])
+    weights = np.vstack([np.ones(groups), _resampled(groups, 1000, rng)])
     quiet, false_alarms, misses, hits = (weights @ counts).T
     scores: Json = {
         "confusion": classification_scores(rows.blocked, alarms, ("clear", "blocked"))["confusion"]

@@ -21,6 +21,8 @@ from scout_learn.learn.trees import fit_trees
 # The sectors that each family is tried with. A short bag supports few inputs; a long one, the whole scan.
 FAMILIES = {"linear": (0, 12), "lwlr": (0, 12), "trees": (0, 12, BINS), "network": (BINS,)}
 AXES = ("linear", "angular")
+# Only trees stay sane in scenes unlike any recorded, which validation rarely holds; they win close calls.
+_TREES_FAVOUR = 0.85
 _LONG = 3000  # rows, from which one validation block is enough
 
 
@@ -62,16 +64,19 @@ class Cloner:
         elif len(inputs) <= _LONG:
             model = fit_network(inputs, grid.encode(commands), rng, (64,), "softmax", 100, weight_decay=0.1)
         else:
-            epochs = max(25 * min(60_000 / len(inputs), 1), 4)
-            model = fit_network(
-                inputs, grid.encode(commands), rng, (256, 128), "softmax", epochs, weight_decay=0.1
-            )
+            labels = grid.encode(commands)
+            mirrored = features(rows.observation.mirrored())
+            if features.symmetric and _is_even_handed(inputs, mirrored, commands):
+                inputs, labels = np.vstack([inputs, mirrored]), np.vstack([labels, grid.mirrored(labels)])
+            epochs = min(max(1e6 / len(inputs), 4), 40)
+            model = fit_network(inputs, labels, rng, (256, 128), "softmax", epochs, weight_decay=0.3)
         return LearnedPolicy(features, model, self.robot, grid)
 
     def validate(self, families: tuple[str, ...], rows: Rows, progress: Progress) -> list[Candidate]:
         """Each family, at each level of detail, with its error on held-out blocks of time; best first."""
         units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
-        choices = [(family, sectors) for family in families for sectors in FAMILIES[family]]
+        detail = slice(-1 if len(rows.commands) > 5 * _LONG else 0, None)
+        choices = [(family, sectors) for family in families for sectors in FAMILIES[family][detail]]
         candidates = []
         for family, sectors in choices:
             progress("Trying model families", len(candidates) / len(choices))
@@ -82,13 +87,26 @@ class Cloner:
                 baseline += np.sum(((rows.commands[train].mean(axis=0) - asked.commands) / units) ** 2)
             candidates.append(Candidate(family, float(np.sqrt(misses / max(baseline, 1e-12))), policy))
         progress("Trying model families", 1)
-        return sorted(candidates, key=lambda candidate: candidate.error)
+        return sorted(
+            candidates,
+            key=lambda candidate: candidate.error * (_TREES_FAVOUR if candidate.family == "trees" else 1),
+        )
 
     def finish(self, candidate: Candidate, rows: Rows) -> LearnedPolicy:
         """A short bag cannot spare its validation rows."""
         if len(rows.commands) > 5 * _LONG:
             return candidate.policy
         return self.fit(candidate.family, candidate.policy.features.sectors, rows)
+
+
+def _is_even_handed(inputs: Array, mirrored: Array, commands: Array) -> bool:
+    """Whether the driver would do the mirrored thing in a mirrored world. One who keeps right would not."""
+    inputs, mirrored, steering = (evenly(table, 10_000) for table in (inputs, mirrored, commands[:, 1:]))
+    line = least_squares(inputs, steering, ridge=0.1)
+    return bool(
+        np.mean((line.predict(mirrored) + steering) ** 2)
+        < 1.1 * np.mean((line.predict(inputs) - steering) ** 2)
+    )
 
 
 def _folds(rows: int) -> Iterator[Split]:

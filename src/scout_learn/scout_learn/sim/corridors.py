@@ -62,8 +62,9 @@ class Corridors:
             before = legs[index - 1].half_width if index else 0.8
             after = legs[index + 1].half_width if index + 1 < len(legs) else 0.6
             along, end = before + self._gap + rng.uniform(0, 0.6), leg.length - after - self._gap
-            if index == blocked_leg:
-                end = rng.uniform(max(along, end - 2), max(along, end))
+            spot = rng.uniform(max(along, end - 2), max(along, end))
+            if index == blocked_leg and _is_walled(leg, spot, legs):
+                end = spot
                 self._block(leg, end, rng)
                 stop = end - self.robot.radius - 0.5
                 blocked_at = _xy(leg.point(stop))
@@ -71,6 +72,8 @@ class Corridors:
                 end -= 1.8
             while along < end:
                 along += self._furnish(leg, along, end, rng) + self._gap + rng.uniform(0.1, 0.8)
+            if blocked_at is not None:
+                break  # a room beyond it could open a way round
         floors = np.array([leg.corners(box) for leg in legs for box in leg.floors])
         boxes = np.array([leg.corners(box)[::-1] for leg in legs for box in leg.obstacles]).reshape(-1, 4)
         edges = np.concatenate([_outline(floors), np.stack([boxes, np.roll(boxes, -1, 1)], 2).reshape(-1, 2)])
@@ -144,6 +147,8 @@ class Corridors:
         # A room through a door, or the stub of a side corridor.
         door, depth = self._gap + rng.uniform(0, 0.8), rng.uniform(1.2, 2.2)
         wider = rng.uniform(0.1, 0.5) * (rng.random() < 0.6)
+        if along + door + wider > end + self._gap - 0.15:  # it would cut into the next leg
+            return 0
         leg.floors.append((along, along + door, 0, side * (half + 0.5)))
         leg.floors.append((along - wider, along + door + wider, side * (half + 0.15), side * (half + depth)))
         return door - self._gap / 2
@@ -159,6 +164,19 @@ class Corridors:
             if across < leg.half_width:
                 leg.obstacles.append((front, front + depth, across, min(across + width, leg.half_width)))
             across += width
+
+
+def _is_walled(leg: _Leg, along: float, legs: list[_Leg]) -> bool:
+    """Whether no junction opens beside this part of the leg, which would lead round a blockage."""
+    beside = [
+        leg.point(along + step, side * (leg.half_width + 0.01)) for step in (0, 0.6, 1.2) for side in (-1, 1)
+    ]
+    for other in legs:
+        back, front, right, left = other.floors[0]
+        places = ((point - other.origin) / other.direction for point in beside)
+        if any(back < place.real < front and right < place.imag < left for place in places):
+            return False
+    return True
 
 
 def _outline(rectangles: Array) -> Array:

@@ -15,9 +15,10 @@ from scout_learn.sim.corridors import Corridors
 from scout_learn.sim.expert import Expert
 from scout_learn.sim.motion import FloorName, Twin
 from scout_learn.sim.planner import routed
-from scout_learn.sim.rollout import Episodes, Scorekeeper, Wobble, ticks
+from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
 from scout_learn.sim.scenario import Scenario, Split, Worlds
 from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.wobble import Wobble
 
 _LABEL_PERIOD = 0.2  # s; scans closer together say little that is new
 _STALL = 8.0  # s without getting nearer the goal, after which an episode only repeats itself

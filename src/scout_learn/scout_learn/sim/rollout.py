@@ -14,6 +14,7 @@ from scout_learn.core.scan import ScanBinner
 from scout_learn.core.types import Array
 from scout_learn.sim.planner import Field
 from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.wobble import Wobble  # noqa: F401
 
 # Changes the commands (robots, 2) on their way to the base.
 Disturbance = Callable[[Simulator, Array], Array]
@@ -137,21 +138,3 @@ def record(
             blocked = np.array([field.is_blocked(*moment) for moment in zip(poses, people, strict=True)])
         traces.append(Trace(*parts, poses, people, blocked))  # type: ignore[call-arg]
     return scores.episodes(), traces
-
-
-class Wobble:
-    """Injected noise: slowly varying pushes off the path, so that demonstrations show how to recover."""
-
-    def __init__(self, simulator: Simulator, strength: float) -> None:
-        streams = [np.random.default_rng([scenario.seed, 0xB0B]) for scenario in simulator.scenarios]
-        # A few sine waves for each robot and axis: (robots, 2, waves) of frequency and phase.
-        self._frequency, self._phase = np.moveaxis([rng.uniform(0.3, 1, (2, 2, 3)) for rng in streams], 1, 0)
-        self._size = strength * np.array([0.3, 0.5]) * np.minimum(simulator.robot.limits, (1.0, 2.0))
-
-    def __call__(self, simulator: Simulator, commands: Array) -> Array:
-        rows = simulator.episodes
-        push = np.sin(3 * self._frequency[rows] * simulator.time + 100 * self._phase[rows]).sum(axis=2)
-        # It fades near obstacles and at a standstill, so that it causes few collisions.
-        room = np.clip(simulator.clearance / 0.25 - 0.2, 0, 1) * (np.abs(commands).sum(axis=1) > 0.05)
-        limits = simulator.robot.limits
-        return np.clip(commands + push * self._size * room[:, None], (0, -limits[1]), limits)

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+
+.PHONY: demo test lint colcon bench
+
+demo: .venv/.installed
+	$(BIN)/scout demo --out out/demo
+
+test: .venv/.installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+colcon: .venv/.installed-dev
+	$(BIN)/python -m colcon build --base-paths src
+
+bench: .venv/.installed-dev benchmarks/.peers/.installed
+	for name in simulator cloning lwlr bags latency verdict; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+.venv/.installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[ros]'
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[ros,dev]'
+	touch $@
+
+benchmarks/.peers/.installed: benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv benchmarks/.peers
+	benchmarks/.peers/bin/python -m pip install -q -r $<
+	touch $@
