@@ -87,10 +87,10 @@ def transforms(*links):
 
 
 def room(planar, bearings):
-    """Ranges to the walls of a 9 × 7 m room round the origin."""
+    """Ranges to the walls of a 9 × 7 m room about the origin."""
     cos, sin = np.cos(planar[2] + bearings), np.sin(planar[2] + bearings)
     with np.errstate(divide="ignore"):
-        across = (np.copysign(4.5, cos) - planar[0]) / cos, (np.copysign(3.5, sin) - planar[1]) / sin
+        across = (np.copysign(4.5, cos) - planar[0]) / cos, (np.copysign(3.5, sin) - planar[1] + 0.1) / sin
     return np.minimum(*across)
 
 

@@ -60,7 +60,7 @@ def encoded(message, form):
 
 
 def decoded(type_name, raws, ros1=False):
-    block = Block.of_rows([(0, 0, raw) for raw in raws])
+    block = Block.of([], [], raws)
     return cdr.decode(type_name, block.data, block.start, block.end, ros1=ros1)
 
 

@@ -98,7 +98,7 @@ def test_a_file_written_topic_by_topic_or_in_no_order(tmp_path, clean):
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
 @pytest.mark.parametrize("fault", ["no metadata", "broken metadata", "renamed", "bare", "metadata given"])
 def test_metadata_is_not_needed_and_the_bag_is_never_written_to(tmp_path, clean, storage, fault):
-    path = bag = write_bag(tmp_path / "a #1 é?", usual_drive(), storage)
+    path = bag = write_bag(tmp_path / "a", usual_drive(), storage).rename(tmp_path / "a #1 é?")
     file = storage_file(bag)
     if fault == "no metadata":
         (bag / "metadata.yaml").unlink()

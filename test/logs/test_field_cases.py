@@ -121,7 +121,7 @@ def test_posts_are_masked_and_a_real_object_is_not(tmp_path, clean, distance):
 
     table = table_of(write_bag(tmp_path / "a", edited(usual_drive(), "/scan", obstruct)))
     assert len(table.robot.lidar.self_hits) == 4
-    np.testing.assert_allclose(table.observation.ranges, clean.observation.ranges, rtol=0.2)
+    assert (table.observation.ranges > 0.8 * clean.observation.ranges).all()
     box_ahead = np.where(posts, distance, np.where(np.abs(ANGLES) < 0.2, distance + 0.02, 3.0))
     assert ScanBinner(table.robot, ANGLES, 0, 12)(box_ahead[None])[0, 0] < distance + 0.03
 

@@ -1,7 +1,6 @@
 """Finds bags, and reads any of them as columns. The storage files are believed, not metadata.yaml."""
 
 import re
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -173,23 +172,17 @@ class Bag:
 
     def _open(self, file: Path) -> Storage:
         name, magic = file.name, _magic(file)
-        journals = [journal for end in sqlite.JOURNALS if (journal := file.with_name(name + end)).is_file()]
         if magic.startswith(_ZSTD_MAGIC):
             packed, file = file, self._scratch / name
             with packed.open("rb") as source, file.open("wb") as copy, suppress(zstandard.ZstdError):
                 zstandard.ZstdDecompressor().copy_stream(source, copy)  # damage shows as a file cut short
             magic = _magic(file)
-        elif journals:
-            for source_file in (file, *journals):
-                shutil.copyfile(source_file, self._scratch / source_file.name)
-            file = self._scratch / name
-        for start, kind in (
-            (mcap.MAGIC, mcap.McapFile),
-            (sqlite.MAGIC, sqlite.SqliteFile),
-            (ros1.MAGIC, ros1.Ros1File),
-        ):
-            if magic.startswith(start):
-                return kind(file)
+        if magic.startswith(mcap.MAGIC):
+            return mcap.McapFile(file)
+        if magic.startswith(sqlite.MAGIC):
+            return sqlite.SqliteFile(file, self._scratch)
+        if magic.startswith(ros1.MAGIC):
+            return ros1.Ros1File(file)
         if magic.startswith((b"#ROSRECORD V1", b"#ROSLOG V1", b"#ROSBAG V1")):
             raise ScoutError("is in the old ROS 1 bag format 1.x; convert it with `rosbag fix`")
         subject = f"{name} is" if self.path.is_dir() else "is"
@@ -227,9 +220,7 @@ def _decode(topic: Topic, block: Block, rows: Array) -> cdr.Columns:
             packed = [data[low:high] for low, high in zip(start.tolist(), end.tolist(), strict=True)]
             if max(map(zstandard.frame_content_size, packed)) > MAX_RECORD_BYTES >> 4:
                 raise zstandard.ZstdError("a message claims an impossible size")
-            data, _, _, start, end = Block.of_rows(
-                [(0, 0, unpacker.decompress(one, 1 << 24)) for one in packed]
-            )
+            data, _, _, start, end = Block.of([], [], [unpacker.decompress(one, 1 << 24) for one in packed])
         return cdr.decode(topic.type_name, data, start, end, ros1=is_ros1)
     except (ScoutError, zstandard.ZstdError) as error:
         raise ScoutError(

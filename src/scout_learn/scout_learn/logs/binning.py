@@ -36,5 +36,4 @@ def bin_scans(summaries: Array, ranges: Array, robot: Robot) -> tuple[Array, Arr
     geometry = geometry[:1] if (geometry == geometry[0]).all() else geometry
     beams = np.minimum(np.arange(ranges.shape[1]), geometry[:, [BEAMS]] - 1)
     angles = geometry[:, [FIRST_ANGLE]] + geometry[:, [STEP]] * beams
-    with np.errstate(invalid="ignore"):  # a driver's NaN may be a signalling one
-        return ScanBinner(robot, angles, geometry[0, RANGE_MIN], geometry[0, RANGE_MAX]).with_nearest(ranges)
+    return ScanBinner(robot, angles, geometry[0, RANGE_MIN], geometry[0, RANGE_MAX]).with_nearest(ranges)

@@ -14,7 +14,7 @@ from scout_learn.logs.recording import Recording, Stream
 from scout_learn.logs.series import least_ahead, period
 
 _SENSORS = ("odom", "scan", "pose")  # in order of how well they keep time
-_HICCUP = 3.0  # s; the longest that a network holds messages back
+HICCUP = 3.0  # s; the longest that a network holds messages back
 _JUMP = 0.25  # s
 _REWIND = 0.5  # s; a smaller step back in receive time is only disorder
 
@@ -72,8 +72,8 @@ class _Rewinds:
             back = np.flatnonzero(np.diff(received) < -_REWIND) + 1
             if len(back) < len(places) / 20:  # more than that is a file in no order at all
                 self._places = places[back]
-                self._shifts = np.cumsum(received[back - 1] - received[back] + _HICCUP)
-                self.times = received[back] + self._shifts - _HICCUP / 2
+                self._shifts = np.cumsum(received[back - 1] - received[back] + HICCUP)
+                self.times = received[back] + self._shifts - HICCUP / 2
 
     def undone(self, stream: Stream) -> Stream:
         if len(self._places):
@@ -113,7 +113,7 @@ def _speed(stream: Stream) -> float | None:
     step = period(stream.received)
     if step <= 0 or np.mean(np.diff(stream.stamp) > 0) < 0.8:
         return None
-    lag = int(np.clip(_HICCUP / step, 1, min(30, len(stream) // 3)))
+    lag = int(np.clip(HICCUP / step, 1, min(30, len(stream) // 3)))
     stamped, received = (times[lag:] - times[:-lag] for times in (stream.stamp, stream.received))
     speed = float(np.median(stamped[received > 0] / received[received > 0]))
     if abs(speed - 1) < 0.005:
@@ -126,7 +126,7 @@ def _least_delay(delay: Array, times: Array, *, reflect: bool) -> Array:
 
     Near the ends, the two cannot be told apart: with `reflect` a rise there counts as a hiccup.
     """
-    rows = min(round(_HICCUP / max(period(times), 1e-6)), len(delay) - 1)
+    rows = min(round(HICCUP / max(period(times), 1e-6)), len(delay) - 1)
     padded = np.pad(delay, rows, mode="reflect") if reflect else np.pad(delay, rows, mode="edge")
     least = least_ahead(padded, rows)
     return np.maximum(least[: len(delay)], least[rows : rows + len(delay)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from scout_learn.core.geometry import between
 from scout_learn.core.types import Array
+from scout_learn.logs.clocks import HICCUP
 from scout_learn.logs.recording import Stream
 from scout_learn.logs.series import SAME_INSTANT, period
 
@@ -51,7 +52,10 @@ def _paired_in_order(scans: Stream, commands: Stream, step: float) -> tuple[Arra
     if usual.sum() < max(0.6 * driven.sum(), 2):  # a timer of its own, at about the lidar's rate
         return paired, None
     prompt = np.abs(scans.heard - scans.time) < 0.25 * step
-    pins = np.flatnonzero(usual & prompt & _alone(scans.heard, step) & _alone(commands.heard, step)[first])
+    calm = usual & prompt & _alone(scans.heard, step) & _alone(commands.heard, step)[first]
+    pins = np.flatnonzero(calm)
+    confirmed = np.diff(first[pins] - pins, prepend=np.nan, append=np.nan) == 0  # one alone may be chance
+    pins = pins[confirmed[:-1] | confirmed[1:]] if len(pins) else pins
     if len(pins):
         numbers, lead = np.arange(len(scans)), first[pins] - pins
         before = np.maximum(np.searchsorted(pins, numbers, side="right") - 1, 0)
@@ -61,7 +65,8 @@ def _paired_in_order(scans: Stream, commands: Stream, step: float) -> tuple[Arra
         rows = np.clip(numbers + lead[nearer], 0, len(commands) - 1)
         wait = commands.heard[rows] - scans.time
         agreed = (lead[before] == lead[after]) & (numbers >= pins[0]) & (numbers <= pins[-1])
-        plausible = (wait > -0.25 * step) & (wait < np.where(agreed, 3.0, reply_time + 0.5 * step))
+        on_time = (wait > -0.25 * step) & (wait < reply_time + 0.5 * step)
+        plausible = np.where(agreed, np.abs(wait) < HICCUP, on_time)
         paired = np.where(plausible, rows, -1)
     return paired, reply_time
 

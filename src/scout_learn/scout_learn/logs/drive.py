@@ -90,7 +90,7 @@ class Drive:
         sent = self.streams.get("applied")
         measured = measure_hold(sent, self.odometry or self.ground_truth) if sent else None
         stated = (self.profile.command_timeout or np.inf) if self.profile else None
-        if stated and (measured is None or np.isclose(measured, stated, atol=0.3)):
+        if stated and (measured is None or np.isclose(measured, stated, atol=0.2)):
             return Hold(stated, "from the profile")
         return Hold(measured, "as measured") if measured else Hold(np.inf, "assumed")
 

@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Generic, TypeVar
 
+import numpy as np
+
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import MEGABYTE
 from scout_learn.core.robot import load_robot
@@ -62,7 +64,7 @@ def _attempt(
     work: Callable[[Bag, BagSettings], _Result], settings: BagSettings, path: Path
 ) -> tuple[_Result, list[str]] | str:
     try:
-        with open_bag(path) as bag:
+        with open_bag(path) as bag, np.errstate(invalid="ignore", over="ignore"):  # bags hold any bits
             return work(bag, settings), bag.problems
     except ScoutError as error:
         return str(error)

@@ -103,8 +103,7 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
 
 def planar(poses: Array) -> Array:
     """Position and quaternion → x, y, heading."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.column_stack([poses[:, :2], yaw_of(*poses[:, 3:7].T)])
+    return np.column_stack([poses[:, :2], yaw_of(*poses[:, 3:7].T)])
 
 
 def has_geometry(scans: Array) -> Array:

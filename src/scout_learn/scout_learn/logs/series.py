@@ -15,7 +15,7 @@ def period(times: Array) -> float:
 
 def longest_step(times: Array) -> float:
     """Anything longer is a gap."""
-    return max(1.0, 5 * period(times))
+    return min(max(1.0, 5 * period(times)), 10.0)
 
 
 def latest(times: Array, at: Array) -> Array:

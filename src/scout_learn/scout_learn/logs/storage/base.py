@@ -3,7 +3,7 @@
 import bz2
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -40,9 +40,8 @@ class Block(NamedTuple):
     end: Array
 
     @classmethod
-    def of_rows(cls, rows: list[tuple[int, int, bytes]]) -> "Block":
-        channels, times, messages = zip(*rows, strict=True)
-        sizes = np.fromiter(map(len, messages), np.int64, len(rows))
+    def of(cls, channels: Sequence[int], times: Sequence[int], messages: Sequence[bytes]) -> "Block":
+        sizes = np.fromiter(map(len, messages), np.int64, len(messages))
         end = np.cumsum(sizes)
         return cls(b"".join(messages), np.array(channels), np.array(times, np.int64), end - sizes, end)
 

@@ -50,10 +50,10 @@ class Ros1File(Storage):
                     rows.append((_number(fields[b"conn"]), _time(fields[b"time"]), data))
                     size += len(data)
             if size >= BLOCK_BYTES:
-                yield Block.of_rows(rows)
+                yield Block.of(*zip(*rows, strict=True))
                 rows, size = [], 0
         if rows:
-            yield Block.of_rows(rows)
+            yield Block.of(*zip(*rows, strict=True))
 
     def _contents(self) -> Iterator[tuple[Fields, bytes]]:
         """Whole records, in chunks or not: an unfinished chunk has no length, and its records follow."""
