@@ -51,16 +51,21 @@ def accelerated(model: Model) -> Model:
 
 
 def local_model(
-    inputs: Array, targets: Array, neighbors: int, ridge: float = DEFAULT_RIDGE, units: Array | None = None
+    inputs: Array,
+    targets: Array,
+    neighbors: int,
+    ridge: float = DEFAULT_RIDGE,
+    units: Array | None = None,
+    global_ridge: float = 1e-12,
 ) -> IndexedModel:
     """Fit (N, inputs) to (N, outputs). Distances count in `units`, by default each input's spread."""
     inputs, targets = np.asarray(inputs, float), np.asarray(targets, float)
     centre, scale = inputs.mean(axis=0), spread(inputs) if units is None else units
     scale = scale * (math.sqrt((inputs.var(axis=0) / scale**2).sum()) or 1)
     points = (inputs - centre) / scale
-    overall = least_squares(points, targets, ridge=1e-12)
+    overall = least_squares(points, targets, global_ridge)
     # However often an input repeats, a neighbourhood must still span enough others to fix its slopes.
-    most_copies = max(neighbors // (inputs.shape[1] + 3), 1)
+    most_copies = max(neighbors // (int(np.linalg.matrix_rank(points.T @ points)) + 2), 1)
     points, residuals, counts = _merge_repeats(points, targets - overall.predict(points), most_copies)
     return IndexedModel(
         centre, scale, np.vstack(overall.layers[0]), points, residuals, counts, neighbors, ridge

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from scout_learn.core.types import Array
 SUBSTEPS = 4  # commands are kept finer than poses, so that averaging them is not mistaken for lag
 _REST = 5.0  # s of zero commands before each stretch, in which any model comes to rest
 _SETTLING = 1.0  # s for which an unknown command spoils what follows
+_LONGEST_GLITCH = 2.0  # s
 _MAX_POSE_GAP = 0.25  # s, or 2.5 pose periods if that is more
 
 
@@ -137,4 +139,7 @@ def _jumps(track: Track) -> Array:
     if not len(track.rows):
         return np.zeros(len(speeds), bool)
     usual = np.maximum(np.percentile(speeds[track.rows], 99, axis=0), np.abs(track.commands).max(axis=0))
-    return (speeds > 3 * usual + [0.1, 0.5]).any(axis=1)
+    jumps = (speeds > 3 * usual + [0.1, 0.5]).any(axis=1)
+    for away, back in pairwise(np.flatnonzero(jumps)):  # the poses between two close jumps are wrong too
+        jumps[away:back] |= (back - away) * track.dt < _LONGEST_GLITCH
+    return jumps

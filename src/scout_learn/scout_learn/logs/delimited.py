@@ -58,12 +58,16 @@ class Sheet:
     def numbers(self, column: int, *, allow_missing: bool = False) -> Array:
         """Finite numbers; with `allow_missing`, NaN where a cell is empty, n/a or infinite."""
         cells = self.columns[column]
-        try:
-            values = np.array(cells, float) if "," not in self._marks else None
-        except ValueError:
-            values = None
-        if values is None:
-            values = np.array([self._number(row, column) for row in range(len(cells))])
+        values = np.full(len(cells), np.nan)
+        if len(self._marks) < 2:  # the quick way, for cells with no mark but the file's decimal one
+            swap = str.maketrans(",.", ".,")
+            values[:] = (
+                [_float(cell.translate(swap)) for cell in cells]
+                if "," in self._marks
+                else list(map(_float, cells))
+            )
+        for row in np.flatnonzero(np.isnan(values)).tolist():
+            values[row] = self._number(row, column)
         missing = ~np.isfinite(values)
         if missing.any() and not allow_missing:
             raise self.error(int(missing.argmax()), column, "is not a number; fill it in or delete the row")
@@ -76,8 +80,7 @@ class Sheet:
         return ScoutError(f"{self.path}, line {self.lines[row]}, column {name}: {cell!r} {problem}")
 
     def _number(self, row: int, column: int) -> float:
-        cell = self.columns[column][row]
-        text = cell if cell.isascii() and cell[-1:].isdigit() and cell[0] != " " else plain(cell)
+        text = plain(self.columns[column][row])
         if text in MISSING:
             return math.nan
         if _EITHER.fullmatch(text):
@@ -100,6 +103,13 @@ class Sheet:
         cells = (plain(cell) for column in self.columns for cell in islice(column, 10 * _SAMPLE))
         readings = (_read(cell) for cell in cells if not _EITHER.fullmatch(cell))
         return {reading[1] for reading in readings if reading and reading[1]}
+
+
+def _float(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def _read(text: str) -> tuple[float, str] | None:
@@ -127,7 +137,10 @@ def read_delimited(path: Path, *, header: bool | None = None, max_megabytes: flo
     if text.startswith(("PK\x03\x04", "\\xd0\\xcf\x11")):
         raise ScoutError(f"{path}: is a workbook or an archive; save the table as CSV")
     delimiter = max("\t;,", key=lambda delimiter: _regularity(path, text, delimiter))
-    rows = list(_rows(path, text, delimiter))
+    rows = list(_rows(path, text + "\n\n", delimiter))
+    if rows and (open_cell := rows[-1][1][-1]).endswith("\n\n"):
+        line = rows[-1][0] - open_cell.count("\n") + 1
+        raise ScoutError(f"{path}, line {line}: a quote is never closed; close or delete it")
     rows = rows[_title_rows([row for _, row in rows[:_SAMPLE]]) :]
     if rows and header is None:
         header = not any(map(_is_number, rows[0][1]))

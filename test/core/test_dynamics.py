@@ -1,0 +1,70 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from motions import drive, random_commands
+from scout_learn import ScoutError, load_dynamics
+from scout_learn.core.dynamics import Dynamics, integrate
+from scout_learn.core.physics import Physics
+from scout_learn.learn.dynamics import Residuals, load_twin
+from scout_learn.learn.tracks import resample
+
+COMMANDS = np.repeat(np.random.default_rng(0).uniform([0, -1], [0.5, 1], (6, 2)), 10, axis=0)
+PHYSICAL = Dynamics("physical", 0.1, Physics(delay=0.23, lag=0.3, gain=0.8))
+
+
+@pytest.fixture(scope="module", params=["lwlr_change", "lwlr_next", "network"])
+def saved(request, tmp_path_factory):
+    residuals = Residuals(PHYSICAL, resample([drive(*random_commands(40), 0.2, 0.3)], 0.1))
+    arguments = [np.random.default_rng(0)] if request.param == "network" else []
+    path = tmp_path_factory.mktemp("dynamics") / "dynamics.npz"
+    getattr(residuals, request.param)(*arguments).save(path)
+    return path
+
+
+def test_the_ideal_model_drives_a_circle():
+    poses = Dynamics("ideal", 0.1).rollout([[1, np.pi / 4]] * 20)
+    assert poses[[0, -1]] == pytest.approx(np.array([[0, 0, 0], [4 / np.pi, 4 / np.pi, np.pi / 2]]))
+    assert Dynamics("ideal", 0.1).rollout(np.zeros((0, 2))).shape == (1, 3)
+
+
+def test_the_physical_model_matches_a_fine_integration():
+    truth = drive(np.arange(60) / 10, COMMANDS, 0.23, 0.3, lambda v, w: (0.8 * v, w), pose_rate=10)
+    assert PHYSICAL.rollout(COMMANDS) == pytest.approx(truth.poses[:61], abs=3e-3)
+
+
+def test_an_acceleration_limit_gives_a_parabola():
+    poses = Dynamics("physical", 0.1, Physics(max_acceleration=0.5)).rollout([[1, 0]] * 30)
+    assert poses[[10, 20, 30], 0] == pytest.approx([0.25, 1, 2])
+
+
+def test_a_twin_steps_a_batch_as_the_plain_model_rolls_out_one(saved):
+    twin = pickle.loads(pickle.dumps(load_twin(saved)))
+    state, steps = twin.start(2), []
+    for command in COMMANDS:
+        state, step = twin.step(state, np.array([command, [0, 0]]))
+        steps.append(step)
+    driven, parked = np.transpose(steps, (1, 0, 2))
+    assert integrate(driven) == pytest.approx(load_dynamics(saved).rollout(COMMANDS), abs=1e-5)
+    assert not parked.any()
+
+
+def test_a_saved_model_runs_without_the_training_libraries(saved):
+    script = (
+        "import sys, scout_learn; scout_learn.load_dynamics(sys.argv[1]).rollout([[1, 0]]);"
+        "print({'numba', 'scipy', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, saved], text=True) == "set()\n"
+
+
+def test_bad_commands_and_damaged_files_are_refused(tmp_path):
+    for commands in [0.5, 0.1], [[np.nan, 0]]:
+        with pytest.raises(ScoutError, match="speed and turn rate"):
+            PHYSICAL.rollout(commands)
+    replace(PHYSICAL, physics=Physics(delay=1e9)).save(tmp_path / "model.npz")
+    with pytest.raises(ScoutError, match="damaged"):
+        load_dynamics(tmp_path / "model.npz")

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from motions import drive, random_commands
+from scout_learn.learn.identification import identify
+from scout_learn.learn.tracks import natural_dt, resample
+
+
+def fit(motion):
+    physics, parameters = identify(resample([motion], natural_dt([motion])))
+    return physics, {row["name"]: row for row in parameters}
+
+
+@pytest.mark.parametrize(
+    ("delay", "lag", "gain", "pose_rate"),
+    [(0.05, 0.1, 1.0, 50), (0.23, 0.4, 0.8, 10), (0.9, 0.15, 1.2, 25), (0.12, 0.9, 0.6, 5)],
+)
+def test_recovers_the_motors_and_invents_no_limit(delay, lag, gain, pose_rate):
+    motion = drive(*random_commands(120), delay, lag, lambda v, w: (gain * v, gain * w), pose_rate)
+    physics, parameters = fit(motion)
+    assert physics[:4] == pytest.approx((delay, lag, gain, gain), rel=0.1)
+    assert all(parameters[name]["determined"] for name in ("delay", "lag", "gain"))
+    limits = [row for name, row in parameters.items() if name.startswith("max_")]
+    assert {(row["value"], row["determined"]) for row in limits} == {(None, False)}
+
+
+def test_recovers_a_speed_cap():
+    physics, parameters = fit(drive(*random_commands(120), 0.1, 0.2, lambda v, w: (min(v, 0.306), w)))
+    assert (physics.max_speed, physics.gain) == pytest.approx((0.306, 1), rel=0.03)
+    assert parameters["max_speed"]["determined"]
+
+
+def test_recovers_wheel_saturation():
+    def saturate(v, w):
+        left, right = np.clip([v - 0.2 * w, v + 0.2 * w], -0.5, 0.5)
+        return (left + right) / 2, (right - left) / 0.4
+
+    time, commands = random_commands(120)
+    physics, _ = fit(drive(time, commands * [0.8, 1], 0.1, 0.2, saturate))
+    assert (physics.max_wheel_speed, physics.track, physics.turn_loss) == pytest.approx(
+        (0.5, 0.4, 0.5), rel=0.05
+    )
+
+
+def test_one_commanded_speed_cannot_tell_a_cap_from_a_gain():
+    time, _ = random_commands(60)
+    commands = np.outer(np.arange(len(time)) % 2, [0.5, 0])
+    physics, parameters = fit(drive(time, commands, 0.1, 0.2, lambda v, w: (min(v, 0.306), w)))
+    assert (physics.max_speed, physics.gain) == pytest.approx((0.306, 1), rel=0.02)
+    assert not any(parameters[name]["determined"] for name in ("gain", "max_speed", "turn_gain"))
+
+
+def test_a_steady_drive_cannot_fix_delay_or_lag():
+    motion = drive(np.array([0.0, 30]), np.array([[0.3, 0.2]] * 2), 0.1, 0.2)
+    _, parameters = fit(replace(motion, pose_time=motion.pose_time[400:], poses=motion.poses[400:]))
+    assert not parameters["delay"]["determined"]
+    assert not parameters["lag"]["determined"]
+
+
+def test_standard_errors_match_the_scatter_under_pose_noise():
+    motion, rng = drive(*random_commands(60), 0.15, 0.3), np.random.default_rng(0)
+    noisy = (replace(motion, poses=motion.poses + rng.normal(0, 0.003, motion.poses.shape)) for _ in range(8))
+    lags = [fit(one)[1]["lag"] for one in noisy]
+    scatter = np.sqrt(np.mean([(row["value"] - 0.3) ** 2 for row in lags]))
+    assert 1 / 3 < scatter / np.mean([row["standard_error"] for row in lags]) < 3
