@@ -43,7 +43,7 @@ class Residuals:
         self._smoothed = self._smooth(self._misses, 0.15)  # a pose's noise cancels between its two steps
 
     def lwlr_change(self) -> Dynamics:
-        choice = cross_validate(_local, _NEIGHBOURHOODS, self._inputs, self._smoothed, 2500, _RUN)
+        choice = cross_validate(_local, _NEIGHBOURHOODS, self._inputs, self._smoothed, 1000, _RUN)
         model = _local(self._inputs, self._smoothed, choice)
         # Refitting to what is left wins back the detail that smoothing took. It is clipped, so that a stall
         # or a tracking fault, which the commands do not foretell, does not bias the usual case.

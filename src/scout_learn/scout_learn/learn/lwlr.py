@@ -15,7 +15,6 @@ from scout_learn.core.types import Array
 from scout_learn.learn.linear import least_squares, spread
 
 DEFAULT_RIDGE = 1e-3
-_MAX_TREE_INPUTS = 32  # with more, a tree prunes nothing and matrix products are quicker
 
 
 class IndexedModel(LocalModel):
@@ -24,8 +23,6 @@ class IndexedModel(LocalModel):
     def predict(self, inputs: Array) -> Array:
         if inputs.ndim != 2 or inputs.shape[1] != len(self.centre):
             raise ScoutError(f"queries must have {len(self.centre)} columns, not the shape {inputs.shape}")
-        if len(self.centre) > _MAX_TREE_INPUTS:
-            return super().predict(_finite(inputs, "queries"))
         kernel, arguments = self._compiled
         outputs = np.empty((len(inputs), self.linear.shape[1]))
         if not kernel(np.ascontiguousarray(inputs, float), outputs, *arguments):
