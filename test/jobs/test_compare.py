@@ -58,6 +58,7 @@ def test_scores_are_read_as_people_save_them(text):
         ("0.5\n#DIV/0!\n0.6\n", "line 2"),
         ("1,80\n2,85\n", "heading"),
         ("0.5\noops\n", "line 2"),
+        ("about 0.5\n0.6\n", "first line"),
         ("O.5\n0.6\n", "first line"),
         ("seed,score\n1,0.5\n2,\n", "line 3"),
         ("seed,score\n1,0.5\n1,0.6\n", "twice"),

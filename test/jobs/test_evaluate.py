@@ -113,6 +113,15 @@ def test_a_module_in_the_current_folder_is_found(scout, tmp_path):
     assert [policy["collision"]["rate"] for policy in result["policies"]] == [1, 1]
 
 
+def test_files_of_one_name_in_two_folders_stay_two_policies(scout, tmp_path):
+    for folder, speed in ("old", 0.2), ("new", 0.8):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "tuning.py").write_text(f"SPEED = {speed}")
+        (tmp_path / folder / "mine.py").write_text("import tuning\ngo = lambda seen: (tuning.SPEED, 0)")
+    old, new = scout("evaluate", "old/mine.py:go", "new/mine.py:go", "--episodes", 1, *QUICK)["policies"]
+    assert old["steps"] > 2 * new["steps"]
+
+
 def test_blocked_corridors_are_counted_and_a_detector_makes_the_robot_wait(scout, tmp_path):
     wall_detector().save(tmp_path / "d.npz")
     command = "evaluate", "go-to-goal", "--episodes", 8, "--blocked-share", 1, *QUICK
@@ -128,6 +137,7 @@ def test_blocked_corridors_are_counted_and_a_detector_makes_the_robot_wait(scout
         (["missing.npz"], "no such file"),
         (["room.yaml"], "not a Scout model"),
         (["no_such_module:policy"], "ModuleNotFoundError"),
+        (["lost.py:policy"], "FileNotFoundError"),
         (["own_policies:random"], "not a function"),
         (["dwa", "--episodes", 0], "at least 1"),
         (["dwa", "--world", "nowhere.yaml"], "no such file"),

@@ -128,6 +128,10 @@ def test_a_bad_study_is_refused_before_any_work(file, refused, tmp_path, old, ne
     assert not (tmp_path / "out").exists()
 
 
+def test_a_mistyped_scheduler_is_refused(file, refused, tmp_path):
+    assert "tcp://HOST:PORT" in refused("study", file, "--out", tmp_path, "--scheduler", "127.0.0.1")
+
+
 def test_the_shipped_study_can_name_a_winner():
     plan = read_plan(Path(__file__).parents[2] / "config/studies/floors.yaml")
     assert [recipe.floor for recipe in plan.recipes.values()] == ["nominal", "randomised"]

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import tempfile
 import warnings
 import zipfile
@@ -33,6 +34,8 @@ def open_runner(scheduler: str | None, workers: int) -> Iterator[Runner]:
     if not scheduler:
         yield lambda works: run_tasks([partial(f, settings) for f, settings in works], workers)
         return
+    if not re.fullmatch(r"(\w+://)?[^/\s]+:\d{1,5}", scheduler):
+        raise ScoutError(f"{scheduler!r} is not a scheduler's address; write it as tcp://HOST:PORT")
     try:
         from distributed import Client
     except ImportError as error:

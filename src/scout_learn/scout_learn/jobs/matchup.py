@@ -48,7 +48,7 @@ def _check_same_conditions(first: Json, other: Json) -> None:
 def _conditions(result: Json) -> Json:
     hashes, settings = result["hashes"], result["settings"]
     return {
-        "world": (hashes.get("map image"), "optimal_time" in result["scenarios"]),
+        "world": (hashes.get("map"), hashes.get("map image"), "optimal_time" in result["scenarios"]),
         "robot": result["robot"],
         "floor": settings["floor"],
         "dynamics": hashes.get("dynamics"),

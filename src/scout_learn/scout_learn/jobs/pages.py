@@ -57,11 +57,13 @@ def write_study(path: Path, study: Json, results: Sequence[Sequence[Json]]) -> N
     trained = [
         [name, *(_text(recipe["settings"][name]) for recipe in recipes)] for name in recipes[0]["settings"]
     ]
+    saved = [[r["name"], run["seed"], run["result"], run["sha256"]] for r in recipes for run in r["runs"]]
     reproduction: list[Item] = [
         _command("study", [study["file"]], {"seed": study["seeds"][0]}),
         Table("Training", ["setting", *labels], trained),
         Table("Test", ["setting", "value"], [[name, _text(value)] for name, value in study["test"].items()]),
-        _hashes(study["hashes"] | {run["model"]: run["sha256"] for r in recipes for run in r["runs"]}),
+        Table("Runs", ["recipe", "seed", "result, for the replay command", "model's SHA-256"], saved),
+        _hashes(study["hashes"]),
     ]
     sections = [
         Section("The evidence", _evidence(study)),

@@ -53,7 +53,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             raise ScoutError(f"{name} has changed since {settings.result} was made; evaluate again")
     progress("Driving", 0)
     scenario, trace, again = run_alone(lambda: trial.retrace(entrant, seed))
-    if any(again[name] != saved[name] for name in ("outcome", "steps", "clearance")):
+    if any(again[name] != saved[name] for name in saved):
         raise ScoutError(
             f"seed {seed} does not drive as it did in {settings.result}: the policy is random, or its code, "
             "Scout or the machine has changed; evaluate again"

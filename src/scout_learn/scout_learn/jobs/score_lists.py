@@ -25,7 +25,7 @@ def read_scores(path: Path, column: str | None = None) -> tuple[Array, list[str]
             f"{path}: holds {len(sheet.lines):,} scores; give from 1 to {MAX_SCORES:,}, one a line"
         )
     names = [plain(name) for name in sheet.names or ()]
-    if len(names) == 1 and (names[0] in MISSING or re.match(r".?[.,]\d|#\S+[!?]$", names[0])):
+    if len(names) == 1 and (names[0] in MISSING or re.search(r"\d[.,]|[.,]\d|^#\S+[!?]$", names[0])):
         raise ScoutError(f"{path}: {names[0]!r} is neither a score nor a heading; correct the first line")
     for index, cells in enumerate(sheet.columns):
         if plain(cells[-1]).rstrip(":") in _SUMMARY_ROWS:

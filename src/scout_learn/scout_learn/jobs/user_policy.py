@@ -1,10 +1,13 @@
 """A user's own policy, named as `module:name`."""
 
 import math
+import re
 import sys
 import traceback
+from functools import cache
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,21 +18,37 @@ from scout_learn.core.types import Array
 from scout_learn.sim.simulator import Outcome, Simulator
 
 
+@cache
 def import_policy(name: str, folder: Path) -> Any:
     """The module is sought in `folder` first, as `python -m` would."""
     module, _, attribute = name.rpartition(":")
-    file = folder / module
-    if file.suffix == ".py" and file.is_file():
-        folder, module = file.parent, file.stem
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
     try:
-        policy = getattr(import_module(module), attribute)
+        is_file = module.endswith(".py")
+        imported = _import_file(folder / Path(module).expanduser()) if is_file else _import(module, folder)
+        policy = getattr(imported, attribute)
     except (Exception, SystemExit) as error:
         raise ScoutError(f"{name}: cannot be imported: {_described(error)}") from error
     if not callable(policy):
         raise ScoutError(f"{name}: is not a function or a class; name one that returns (v, ω)")
     return policy
+
+
+def _import(module: str, folder: Path) -> ModuleType:
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
+    return import_module(module)
+
+
+def _import_file(file: Path) -> ModuleType:
+    """old/policy.py and new/policy.py are two policies, and so are the modules beside each."""
+    before = set(sys.modules)
+    imported = _import(file.stem, file.resolve(strict=True).parent)
+    if not file.samefile(imported.__file__ or ""):
+        raise ImportError(f"another module is named {file.stem}; rename the file")
+    beside = {path.stem for path in file.parent.iterdir() if path.suffix == ".py" or path.is_dir()}
+    for name in set(sys.modules) - before:
+        if name.partition(".")[0] in beside:
+            del sys.modules[name]
+    return imported
 
 
 class UserPolicy:
@@ -70,6 +89,10 @@ class UserPolicy:
 def _described(error: BaseException) -> str:
     """One line, with the place in the user's code."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.filename != __file__ and "importlib" not in frame.filename]
+    own = [
+        frame
+        for frame in frames
+        if frame.filename != __file__ and not re.search("importlib|pathlib|frozen", frame.filename)
+    ]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:200]}{place}"

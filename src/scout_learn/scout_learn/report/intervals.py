@@ -11,7 +11,7 @@ from scout_learn.core.types import Json
 from scout_learn.report import outcomes
 from scout_learn.report.figures import COLOURS, new_figure
 
-_WIDTH = 6.0  # inches; still legible when a phone shrinks it
+_WIDTH = 5.4  # inches; still legible when a phone shrinks it
 
 
 def rates_plot(labelled: Sequence[tuple[str, Json]]) -> Figure:

@@ -141,7 +141,10 @@ def study_blocks(study: Json) -> Iterator[Block]:
         [[seed, *(f"{r['success']:.1%} / {r['collision']:.1%}" for r in runs)] for seed, *runs in by_seed],
     )
     baseline = study["baseline"]
-    yield f"The baseline, {baseline['name']}, succeeds in {percent(baseline['success'])} of these episodes."
+    yield (
+        f"The baseline, {baseline['name']}, succeeds in {percent(baseline['success'])} "
+        f"of the first {baseline['episodes']} test episodes."
+    )
 
 
 def _rounded(value: float | None) -> str:
