@@ -28,9 +28,10 @@ class Detector:
         log_odds = self.model.predict(self.features(Observation.of_scans(ranges)))
         return 0.5 + 0.5 * np.tanh(0.5 * log_odds[:, 0])
 
-    def verdict(self, probability: Array, was_blocked: Array) -> Array:
+    def verdict(self, probability: Array, was_blocked: Array, at_least: float = 0.0) -> Array:
         """The thresholded probability, with hysteresis against flicker."""
-        return probability >= np.where(was_blocked, _RELEASE * self.threshold, self.threshold)
+        threshold = max(self.threshold, at_least)
+        return probability >= np.where(was_blocked, _RELEASE * threshold, threshold)
 
     def save(self, path: Path) -> None:
         header = {

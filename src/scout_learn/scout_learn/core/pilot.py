@@ -20,6 +20,7 @@ from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, BINS, read_message
 from scout_learn.core.types import Array
 
 ARRIVAL_RADIUS = 0.3  # m
+_SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
 _OPEN_FIELD_GRACE = 1.0  # s of empty scans allowed once the last hits have passed behind the robot
 _DEFAULT_SAFETY = SafetySettings()
 
@@ -28,14 +29,15 @@ class Reason(IntEnum):
     """Why the command is what it is. From ARRIVED on, the command is zero."""
 
     DRIVING = 0
-    SLOWED_FOR_OBSTACLE = 1
-    OBSTACLE_IN_THE_WAY = 2
-    ARRIVED = 3
-    CORRIDOR_BLOCKED = 4
-    NO_GOAL = 5
-    LIDAR_BLIND = 6
-    LIDAR_COVERS_TOO_LITTLE = 7
-    INVALID_DATA = 8
+    SLOWED_FOR_POSSIBLE_BLOCKAGE = 1
+    SLOWED_FOR_OBSTACLE = 2
+    OBSTACLE_IN_THE_WAY = 3
+    ARRIVED = 4
+    CORRIDOR_BLOCKED = 5
+    NO_GOAL = 6
+    LIDAR_BLIND = 7
+    LIDAR_COVERS_TOO_LITTLE = 8
+    INVALID_DATA = 9
 
     def __str__(self) -> str:
         return self.name.lower().replace("_", " ")
@@ -70,14 +72,18 @@ class Pilot:
     def reset(self, robots: int = 1) -> None:
         """Forget the past, as between episodes."""
         self._previous = np.zeros((robots, 2))
-        self._blocked = np.zeros(robots, bool)
+        self._alarmed = self._sure = np.zeros(robots, bool)
         self._last_sight = np.full((robots, BINS), np.nan, np.float32)
         self._blind_for = np.zeros(robots)
         self._stamp = math.nan
 
     def keep(self, rows: Array) -> None:
         """Go on with only these robots of the batch."""
-        self._previous, self._blocked = self._previous[rows], self._blocked[rows]
+        self._previous, self._alarmed, self._sure = (
+            self._previous[rows],
+            self._alarmed[rows],
+            self._sure[rows],
+        )
         self._last_sight, self._blind_for = self._last_sight[rows], self._blind_for[rows]
 
     def drive(
@@ -111,48 +117,53 @@ class Pilot:
         """`dt` is the time since the last decision; by default, one period of the lidar."""
         dt = self.robot.period if dt is None else dt
         ranges, goal, velocity, _ = observation
+        distance = np.hypot(goal[:, 0], goal[:, 1])
+        reason = np.zeros(len(ranges), np.uint8)  # each later line overrules the earlier ones
         with np.errstate(invalid="ignore", over="ignore"):
             proposal = self.policy(observation)
-            reason = np.zeros(len(ranges), np.uint8)
-            distance = np.hypot(goal[:, 0], goal[:, 1])
-            probability = None
+            command, probability = proposal.astype(float), None
             if self.detector:
                 probability = self.detector.probability(ranges)
-                self._blocked = self.detector.verdict(probability, self._blocked)
-                if self._blocked.any():
-                    reason[self._blocked & ~_goal_on_this_side(observation, distance)] = (
-                        Reason.CORRIDOR_BLOCKED
-                    )
-            reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED
-            reason[~np.isfinite((proposal + velocity).sum(axis=1))] = Reason.INVALID_DATA
+                self._heed_detector(self.detector, probability, observation, distance, reason)
+                command[reason == Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE.value] *= 0.5
+            reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED.value
+            reason[~np.isfinite(np.add.reduce(command + velocity, axis=1))] = Reason.INVALID_DATA.value
             if self.needs_goal:
-                reason[~np.isfinite(distance)] = Reason.NO_GOAL
+                reason[~np.isfinite(distance)] = Reason.NO_GOAL.value
             self._check_sight(ranges, dt, reason)
-            command = proposal.astype(float)
-            halted = reason.any()
-            if halted:
-                command[reason > 0] = 0
             if self.safety:
                 command = self.safety.limit(command, self._previous, dt)
-                if halted:  # a stop is never ramped
-                    command[reason > 0] = 0
+            if np.count_nonzero(reason):  # a stop is never ramped
+                command[reason >= Reason.ARRIVED.value] = 0
+            if self.safety:
                 command, share = self.safety.avoid(command, ranges)
-                reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE
-                reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY
+                reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE.value
+                reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY.value
         self._previous = command
         return Decision(command, proposal, reason, probability)
 
-    def _check_sight(self, ranges: Array, dt: float, reason: Array) -> None:
-        finite = np.isfinite(ranges)
-        if finite.all():
-            self._last_sight, self._blind_for = ranges, np.zeros(len(ranges))
+    def _heed_detector(
+        self, detector: Detector, probability: Array, observation: Observation, distance: Array, reason: Array
+    ) -> None:
+        """A robot that stopped for every alarm would never get the closer look that clears a false one."""
+        self._alarmed = detector.verdict(probability, self._alarmed)
+        if not np.count_nonzero(self._alarmed):
+            self._sure = self._alarmed
             return
-        sees = np.asarray(finite.any(axis=1))
-        self._last_sight = np.where(sees[:, None], ranges, self._last_sight)
-        self._blind_for = np.where(sees, 0, self._blind_for + dt)
-        unknown = np.isnan(ranges)
-        reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
-        if not sees.all():
+        self._sure = detector.verdict(probability, self._sure, at_least=_SURE)
+        matters = ~_goal_on_this_side(observation, distance)
+        reason[self._alarmed & matters] = Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE
+        reason[self._sure & matters] = Reason.CORRIDOR_BLOCKED
+
+    def _check_sight(self, ranges: Array, dt: float, reason: Array) -> None:
+        unknown, sees = np.isnan(ranges), np.logical_or.reduce(np.isfinite(ranges), axis=1)
+        if np.count_nonzero(unknown):
+            reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
+        if np.count_nonzero(sees) == len(sees):
+            self._last_sight, self._blind_for = ranges, np.zeros(len(ranges))
+        else:
+            self._last_sight = np.where(sees[:, None], ranges, self._last_sight)
+            self._blind_for = np.where(sees, 0, self._blind_for + dt)
             # An empty scan is a fault, unless the robot has just driven out past the last thing in view.
             seen = np.isfinite(self._last_sight)
             drove_out = seen.any(axis=1) & ~seen[:, np.abs(BIN_ANGLES) < 2].any(axis=1)

@@ -63,8 +63,8 @@ class CommandGrid:
 
     def decode(self, logits: Array) -> Array:
         """The mean command round the likeliest class."""
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        moments = (odds * self._near[logits.argmax(axis=1)]) @ self._moments
+        odds = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
+        moments = (odds * self._near.take(logits.argmax(axis=1), axis=0)) @ self._moments
         return moments[:, :2] / moments[:, 2:]
 
 

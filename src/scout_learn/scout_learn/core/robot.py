@@ -100,8 +100,9 @@ class Robot(BaseSettings):
     def clearance(self, x: Array, y: Array) -> Array:
         """Distance from the body to points in the base frame; negative inside it."""
         along, across = np.abs(x - self.centre) - self.core[0], np.abs(y) - self.core[1]
-        outside = np.sqrt(np.maximum(along, 0) ** 2 + np.maximum(across, 0) ** 2)
-        return outside + np.minimum(np.maximum(along, across), 0) - self.corner_radius
+        inside = np.minimum(np.maximum(along, across), 0)
+        along, across = np.maximum(along, 0), np.maximum(across, 0)
+        return np.sqrt(along * along + across * across) + inside - self.corner_radius
 
     def outline(self) -> Array:
         """The body as a closed polygon (points, 2) in the base frame."""

@@ -11,7 +11,8 @@ from scout_learn.core.types import Array
 
 _POSES = 6  # checked along each arc
 _FRACTIONS = (np.arange(_POSES + 1, dtype=np.float32) / _POSES)[:, None]
-_COS, _SIN = np.cos(BIN_ANGLES).astype(np.float32), np.sin(BIN_ANGLES).astype(np.float32)
+_DIRECTIONS = np.exp(1j * BIN_ANGLES).astype(np.complex64)
+_COS = _DIRECTIONS.real.copy()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,20 +29,22 @@ class Safety:
         asked = np.array([settings.max_speed, settings.max_turn_rate], float)  # None becomes NaN
         self._limits = np.maximum(np.fmin(robot.limits, asked), 1e-12)
         self._accelerations = np.array([robot.max_acceleration, robot.max_turn_acceleration])
+        self._braking = 0.5 / self._accelerations  # seconds at full speed that braking from it is worth
         self._reaction = robot.delay + robot.lag + robot.period
 
     def limit(self, command: Array, previous: Array, dt: float) -> Array:
-        """Within the speed limits on the same arc, and within reach of the previous command."""
-        command = command / np.maximum((np.abs(command) / self._limits).max(axis=1, keepdims=True), 1)
+        """Within the speed limits on the same arc, and within reach of a previous command that was."""
+        command = command / np.maximum.reduce(
+            np.abs(command) / self._limits, axis=1, keepdims=True, initial=1
+        )
         change = self._accelerations * dt
-        command = np.minimum(np.maximum(command, previous - change), previous + change)
-        return np.minimum(np.maximum(command, -self._limits), self._limits)
+        return np.minimum(np.maximum(command, previous - change), previous + change)
 
     def avoid(self, command: Array, ranges: Array) -> tuple[Array, Array]:
         """The command slowed on its arc or, if it may not advance, its turn alone; and the share allowed."""
         share = self.free_share(command, ranges)
         safe = command * share[:, None]
-        if not share.all():
+        if np.count_nonzero(share) < len(share):
             stopped = np.flatnonzero(share == 0)
             turn = command[stopped] * (0, 1)
             safe[stopped] = turn * self.free_share(turn, ranges[stopped])[:, None]
@@ -49,36 +52,33 @@ class Safety:
 
     def free_share(self, command: Array, ranges: Array) -> Array:
         """How much (N,) of each command's path to a standstill is free, from 0 to 1."""
-        robot = self._robot
-        horizon = self._reaction + (np.abs(command) / (2 * self._accelerations)).max(axis=1, keepdims=True)
-        travel, turn = (command * horizon).astype(np.float32).T
+        horizon = np.maximum.reduce(np.abs(command) * self._braking, axis=1) + self._reaction
+        travel, turn = (command.T * horizon).astype(np.float32)
         share = np.ones(len(command))
         # Only points near the middle of the path can be hit.
-        half = travel[:, None] / 2
-        reach = np.abs(half) * (1 + np.minimum(np.abs(turn), 1))[:, None] + (robot.radius + self._margin)
-        rows, bins = np.nonzero(ranges * (ranges - 2 * half * _COS) < reach * reach - half * half)
-        if len(rows):
-            gaps = self._swept_gaps(travel, turn, rows, ranges[rows, bins], bins)
-            # A robot already inside the margin may hold its distance or move away, but get no closer.
-            floor = np.full(len(command), self._margin, np.float32)
-            np.minimum.at(floor, rows, np.maximum(gaps[0], self._margin / 2))
-            hit = gaps[1:] < np.minimum(gaps[0], floor[rows]) - 1e-5
-            if hit.any():
-                pose, point = np.nonzero(hit)
+        reach = np.abs(travel) * (np.abs(turn) + 1) * 0.5 + (self._robot.radius + self._margin)
+        near = ranges * (ranges - travel[:, None] * _COS) < (reach * reach - travel * travel * 0.25)[:, None]
+        if np.count_nonzero(near):
+            rows, bins = np.divmod(near.ravel().nonzero()[0], BINS)
+            gaps = self._swept_gaps(travel, turn, rows, ranges[near] * _DIRECTIONS[bins])
+            if gaps.min() < self._margin:
+                # A robot already inside the margin may hold its distance or move away, but get no closer.
+                floor = np.full(len(command), self._margin, np.float32)
+                np.minimum.at(floor, rows, np.maximum(gaps[0], self._margin / 2))
+                hits = (gaps[1:] < np.minimum(gaps[0], floor[rows]) - 1e-5).ravel().nonzero()[0]
+                pose, point = np.divmod(hits, len(rows))
                 np.minimum.at(share, rows[point], pose / _POSES)
-        if np.isnan(ranges[:, :: BINS // 2]).any():  # unknown is not free: never drive towards it
-            share[np.isnan(np.where(travel > 0, ranges[:, 0], ranges[:, BINS // 2])) & (travel != 0)] = 0
+        unknown = np.isnan(ranges[:, :: BINS // 2])  # straight ahead, and straight behind
+        if np.count_nonzero(unknown):  # unknown is not free: never drive towards it
+            share[(unknown[:, 0] & (travel > 0)) | (unknown[:, 1] & (travel < 0))] = 0
         return share
 
-    def _swept_gaps(self, travel: Array, turn: Array, rows: Array, distance: Array, bins: Array) -> Array:
-        """Clearance (poses + 1, points) between each point and its robot's body along the arc."""
-        half_turn = _FRACTIONS * (turn / 2) + np.float32(1e-9)
-        cos, sin = np.cos(half_turn), np.sin(half_turn)
+    def _swept_gaps(self, travel: Array, turn: Array, rows: Array, points: Array) -> Array:
+        """Clearance (poses + 1, points) between each point, as x + iy, and its robot's body along the arc."""
+        half_turn = _FRACTIONS * (turn * 0.5) + np.float32(1e-9)
+        sin = np.sin(half_turn)
+        back = np.cos(half_turn) - sin * np.complex64(1j)  # rotates by minus half the turn
         chord = _FRACTIONS * travel * sin / half_turn
-        # Seen from a pose on the arc, the start lies one chord behind, at minus half the turn.
-        poses = np.stack([cos * cos - sin * sin, 2 * sin * cos, chord * cos, chord * sin])
-        cos_turn, sin_turn, behind, beside = poses[:, :, rows]
-        x, y = distance * _COS[bins], distance * _SIN[bins]
-        return self._robot.clearance(
-            cos_turn * x + sin_turn * y - behind, cos_turn * y - sin_turn * x + beside
-        )
+        back = back.take(rows, axis=1)
+        seen = (points * back - chord.take(rows, axis=1)) * back
+        return self._robot.clearance(seen.real, seen.imag)

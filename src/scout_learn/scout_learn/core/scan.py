@@ -24,6 +24,7 @@ MIRRORED_BINS = -np.arange(BINS) % BINS
 _NOTHING = np.float32(1e6)  # stands for +inf while a beam still needs a direction
 # The extra hundredth keeps half-degree beams off the edges, where rounding would pick their bin.
 _BIN_OFFSET = np.float32(BINS + 0.51)
+_BINS_A_RADIAN = np.float32(1 / BIN_WIDTH)
 _FILL_PASSES = 2  # holes up to twice this many bins wide take their neighbours' range
 _ROWS_AT_ONCE = 64  # keeps the temporaries in cache
 
@@ -60,7 +61,7 @@ class ScanBinner:
         return self.with_nearest(ranges)[0]
 
     def with_nearest(self, ranges: Array) -> tuple[Array, Array]:
-        """The bins, and the lidar's nearest hit (scans, 2): its range, and its bearing from straight ahead."""
+        """The bins, and the lidar's nearest hit (scans, 2) as a range and a bearing from straight ahead."""
         if len(ranges) <= _ROWS_AT_ONCE:
             return self._bin(ranges, self._beams)
         blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ranges), _ROWS_AT_ONCE)]
@@ -71,22 +72,19 @@ class ScanBinner:
         return np.concatenate(bins), np.concatenate(nearest)
 
     def _bin(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
-        dx, dy, own, farthest, bearing = beams
-        lidar = self._robot.lidar
+        dx, dy, _, farthest, bearing = beams
+        lidar, rows = self._robot.lidar, np.arange(len(ranges))
         # Drivers say "no return" as 0, +inf or NaN. Only -inf means "too close".
         ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
-        masked = None
-        if ranges.min() <= self._suspect:
-            ranges, masked = self._mask_own_body(ranges, dx, dy, own)
+        masked = self._clean_near_hits(ranges, beams) if ranges.min() <= self._suspect else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
-        index = (np.arctan2(y, x) * np.float32(1 / BIN_WIDTH) + _BIN_OFFSET).astype(np.intp)
-        rows = np.arange(len(ranges))
+        index = (np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET).astype(np.intp)
         index += 2 * BINS * rows[:, None]
         squared = x * x + y * y
         if masked is not None:
             squared[masked] = ranges[masked] = np.inf
         least = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
-        np.minimum.at(least.reshape(-1), index.reshape(-1), squared.reshape(-1))
+        np.minimum.at(least.ravel(), index.ravel(), squared.ravel())
         binned = np.sqrt(np.minimum(least[:, :BINS], least[:, BINS:]))
         if binned.max() == np.inf:
             binned = _fill_holes(binned)
@@ -94,16 +92,20 @@ class ScanBinner:
         beam = ranges.argmin(axis=1)
         return binned, np.array([ranges[rows, beam], bearing[rows % len(bearing), beam]]).T
 
-    def _mask_own_body(self, ranges: Array, dx: Array, dy: Array, own: Array) -> tuple[Array, Array]:
+    def _clean_near_hits(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
+        """Gives "too close" a range, in place, and returns the indices of hits on the robot itself."""
         robot, lidar = self._robot, self._robot.lidar
-        too_close = ranges == -np.inf
-        ranges = np.where(too_close, self._range_min, np.where(ranges < 0.01, _NOTHING, ranges))
-        masked = ranges <= own
+        rows, columns = np.divmod((ranges <= self._suspect).ravel().nonzero()[0], ranges.shape[1])
+        near, (dx, dy, own) = ranges[rows, columns], beams[:3, rows % beams.shape[1], columns]
+        too_close = near == -np.inf
+        ranges[rows, columns] = near = np.where(
+            too_close, self._range_min, np.where(near < 0.01, _NOTHING, near)
+        )
+        masked = near <= own
         if lidar.mask_body:
             # Shallow hits stay: with range noise they may be a real object that touches the body.
-            depth = -robot.clearance(ranges * dx + lidar.x, ranges * dy + lidar.y)
-            masked |= (depth > 0.02) & ~too_close
-        return ranges, masked
+            masked |= (robot.clearance(near * dx + lidar.x, near * dy + lidar.y) < -0.02) & ~too_close
+        return rows[masked], columns[masked]
 
 
 def _fill_holes(binned: Array) -> Array:

@@ -15,7 +15,7 @@ from scout_learn.core.files import check_output
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.jobs import evaluate, fit_detector, fit_dynamics, fit_policy, simulate
-from scout_learn.jobs.workers import run_tasks
+from scout_learn.jobs.workers import in_order
 from scout_learn.report.text import Block
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
@@ -26,7 +26,7 @@ _NO_ROS = "rclpy is not installed (its wheels exist for Linux x86_64 only), so t
 class Settings(BaseSettings):
     out: Path = setting(Path("out/demo"), "the folder to fill: a new one, or an earlier demo's")
     demonstrations: int = setting(300, "drives that the expert records", low=40, high=10_000)
-    episodes: int = setting(500, "unseen corridors that each policy drives", low=1, high=100_000)
+    episodes: int = setting(400, "unseen corridors that each policy drives", low=1, high=100_000)
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 
 
@@ -46,10 +46,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         ),
         "detector": partial(fit_detector.run, fit_detector.Settings(bags=(bag,), out=detector, seed=seed)),
     }
-    progress("Fitting three models from the bag", 0)
-    for done, (index, fitted) in enumerate(run_tasks(list(fits.values()), workers=0), start=1):
-        result[list(fits)[index]] = fitted
-        progress("Fitting three models from the bag", done / len(fits))
+    result |= zip(
+        fits, in_order(list(fits.values()), 0, "Fitting three models from the bag", progress), strict=True
+    )
     trial = evaluate.Settings(
         policies=("go-to-goal", "dwa", str(policy)),
         episodes=settings.episodes,

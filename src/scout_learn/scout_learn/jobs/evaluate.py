@@ -11,7 +11,7 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.jobs import results
 from scout_learn.jobs.inputs import check_outputs, files_of
 from scout_learn.jobs.matchup import judge_results
-from scout_learn.jobs.workers import WORKERS_HELP, run_tasks
+from scout_learn.jobs.workers import WORKERS_HELP, in_order
 from scout_learn.report import outcomes
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS, Rule
@@ -45,13 +45,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     tasks = [partial(trial.run, entrants, seeds) for seeds in chunks]
     if settings.baseline and BASELINE not in settings.policies:
         tasks.append(partial(brief.run, baseline, brief.conditions.seeds))
-    done = {}
-    progress("Driving", 0)
-    for index, chunk in run_tasks(tasks, settings.workers if len(chunks) > 1 else 1):
-        done[index] = chunk
-        progress("Driving", len(done) / len(tasks))
-
-    result = trial.result(entrants, [done[index] for index in range(len(chunks))])
+    done = in_order(tasks, settings.workers if len(chunks) > 1 else 1, "Driving", progress)
+    result = trial.result(entrants, done[: len(chunks)])
     if len(tasks) > len(chunks):
         (result["baseline"],) = brief.result(baseline, [done[len(chunks)]])["policies"]
         result["steps"] += result["baseline"]["steps"]

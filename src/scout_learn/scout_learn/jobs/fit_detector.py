@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,10 +11,12 @@ import numpy as np
 from scout_learn.core.detector import Detector
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.features import Features
-from scout_learn.core.files import check_output, fingerprint
+from scout_learn.core.files import fingerprint
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json, Progress, silent
+from scout_learn.jobs.inputs import check_outputs
+from scout_learn.jobs.workers import in_order
 from scout_learn.learn.splits import split_by_group
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table, percent
@@ -58,7 +61,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
     from scout_learn.learn import blockage
 
-    check_output(settings.out)
+    check_outputs([settings.out, settings.plot], [*settings.bags, *settings.labels, settings.robot or ""])
     if settings.plot:
         from scout_learn.report import detection, figures
 
@@ -141,23 +144,14 @@ def _labelled(settings: Settings, progress: Progress) -> tuple[Robot, "Labelled"
 
 
 def _simulated(robot: Robot, settings: Settings, progress: Progress) -> "Labelled":
-    from joblib import Parallel, delayed
-
     from scout_learn.learn.blockage import Labelled
     from scout_learn.sim.corridors import Corridors
     from scout_learn.sim.practice import Practice
 
     practice = Practice(Corridors(robot, blocked_share=0.6), robot, routed_share=0)
     seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
-    tasks = [
-        delayed(practice.label_blockages)(seeds[start : start + _CHUNK])
-        for start in range(0, len(seeds), _CHUNK)
-    ]
-    parts = []
-    progress("Simulating corridors", 0)
-    for part in Parallel(-1 if len(tasks) > 3 else 1, return_as="generator")(tasks):
-        parts.append(part)
-        progress("Simulating corridors", len(parts) / len(tasks))
+    tasks = [partial(practice.label_blockages, seeds[i : i + _CHUNK]) for i in range(0, len(seeds), _CHUNK)]
+    parts = in_order(tasks, 0 if len(tasks) > 3 else 1, "Simulating corridors", progress)
     return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -169,8 +163,8 @@ def _split(rows: "Labelled") -> list["Labelled"]:
             parts[:1] = map(parts[0].take, split_by_group(parts[0].group, share))
     if len(parts) < 3 or not all(0 < part.blocked.mean() < 1 for part in parts):
         raise ScoutError(
-            f"{rows.blocked.sum()} of {len(rows.blocked)} scans are labelled blocked, but the first half, the "
-            "middle and the last 30% of the recording each need blocked and clear stretches; record more of both"
+            f"{rows.blocked.sum()} of {len(rows.blocked)} scans are labelled blocked, but the start, the "
+            "middle and the last 30% of the recording each need blocked and clear stretches; record more"
         )
     return parts
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.features import Observation
-from scout_learn.core.files import check_output, fingerprint
+from scout_learn.core.files import fingerprint
 from scout_learn.core.records import Demonstrations
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Array, Json, Progress, silent
+from scout_learn.jobs.inputs import check_outputs
 from scout_learn.learn.splits import split_by_time
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
@@ -50,7 +51,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.bags import find_bags
     from scout_learn.logs.load import load_demonstrations
 
-    check_output(settings.out)
+    check_outputs([settings.out], [*settings.bags, *settings.test, settings.robot or ""])
     tables, notes = load_demonstrations([*settings.bags, *settings.test], settings, progress)
     tested = set(find_bags(settings.test)) if settings.test else set()
     if both := tested & set(find_bags(settings.bags)):
@@ -167,7 +168,7 @@ def describe(result: Json) -> Iterator[Block]:
         ],
     )
     if not result["beats_baselines"]:
-        yield "No model steers better than the baselines. Record longer and more varied drives before you use it."
+        yield "No model steers better than the baselines. Record longer, more varied drives before using it."
     elif result["scan_blanked"]["angular"]["rmse"] < 1.05 * result["test"]["angular"]["rmse"]:
         yield "It steers as well with the scan blanked, so it has not learnt to use the lidar."
     yield f"Wrote {result['out']}" + (", fitted again with the held-out scans." if result["refit"] else ".")

@@ -66,6 +66,6 @@ def describe(result: Json) -> Iterator[Block]:
     if result["twin"]:
         yield result["twin"]
     yield (
-        f"Wrote {result['episodes']} drives, {result['seconds'] / 60:.1f} minutes in all, to {result['out']}. "
+        f"Wrote {result['episodes']} drives ({result['seconds'] / 60:.1f} minutes) to {result['out']}. "
         f"The expert reached the goal in {result['reached']}; {result['blocked']} were blocked."
     )

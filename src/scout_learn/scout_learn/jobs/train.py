@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,12 +10,15 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.features import Features, Observation
-from scout_learn.core.files import check_output, fingerprint
+from scout_learn.core.files import fingerprint
 from scout_learn.core.policy import CommandGrid, LearnedPolicy
-from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.records import Demonstrations
+from scout_learn.core.robot import load_robot
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Array, Json, Progress, silent
+from scout_learn.jobs.inputs import check_outputs, files_of
 from scout_learn.jobs.simulation import SimulationSettings
+from scout_learn.jobs.workers import WORKERS_HELP, in_order
 from scout_learn.learn.network import Trainer
 from scout_learn.report.text import Block, Table
 
@@ -30,7 +34,7 @@ _CANDIDATES = 3  # last rounds that compete in validation rollouts
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(SimulationSettings):
-    rounds: int = setting(24, "rounds of driving and fitting; the expert drives the first", low=1, high=1000)
+    rounds: int = setting(36, "rounds of driving and fitting; the expert drives the first", low=1, high=1000)
     episodes: int = setting(500, "episodes in a round, and in validation", low=1, high=100_000)
     noise: float = setting(0.4, "strength of the pushes injected while driving", low=0, high=3)
     hidden: tuple[int, ...] = setting((256, 192, 128), "widths of the network's layers", low=1, high=4096)
@@ -40,13 +44,13 @@ class Recipe(SimulationSettings):
 @dataclass(frozen=True, kw_only=True)
 class Settings(Recipe):
     out: Path = setting(REQUIRED, "the policy file to write")
-    workers: int = setting(0, "processes; 0 is one for each core", low=0, high=1024)
+    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    check_output(settings.out)
+    check_outputs([settings.out], files_of(settings.only(Recipe)))
     twin = settings.twin()
-    policy = train(settings.only(Recipe), progress, settings.workers or -1)
+    policy = train(settings.only(Recipe), progress, settings.workers)
     policy.save(settings.out)
     return {"out": str(settings.out), "twin": twin and twin.summary, **policy.provenance}
 
@@ -66,15 +70,16 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
     features, grid = Features.for_robot(robot, velocity=True), expert_grid(robot)
     rng = np.random.default_rng(recipe.seed)
     lessons = _Lessons(features, grid)
-    for observation, commands in _recorded(recipe, robot, progress):
-        lessons.add(observation, grid.encode(commands))
+    recorded, notes = _recorded(recipe, progress) if recipe.bags else ({}, [])
+    for table in recorded.values():
+        lessons.add(table.observation, grid.encode(table.commands))
     policies: list[LearnedPolicy] = []
     with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
 
         def drive(learner: LearnedPolicy | None) -> Iterator[tuple[Observation, Array]]:
             chunks = _chunks(rng.integers(2**31, size=recipe.episodes).tolist())
             tasks = (delayed(practice.demonstrate)(seeds, learner, recipe.noise) for seeds in chunks)
-            return Parallel(workers, return_as="generator", pre_dispatch="all", max_nbytes=None)(tasks)
+            return Parallel(workers or -1, return_as="generator", pre_dispatch="all", max_nbytes=None)(tasks)
 
         driving, trainer = drive(None), None
         for index in range(recipe.rounds):
@@ -92,12 +97,12 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
             policies = [*policies[1 - _CANDIDATES :], LearnedPolicy(features, trainer.network(), robot, grid)]
             if index == 0 and recipe.rounds > 1:
                 driving = drive(policies[-1])
-        progress("Training", 1)
-        progress("Validating", 0)
-        chunks = _chunks(list(range(recipe.episodes)))
-        trials = [*((seeds, policy) for policy in policies for seeds in chunks), (chunks[0], GoToGoal(robot))]
-        results = Parallel(workers)(delayed(practice.validate)(*trial) for trial in trials)
-        progress("Validating", 1)
+    progress("Training", 1)
+    chunks = _chunks(list(range(recipe.episodes)))
+    trials = [*((seeds, policy) for policy in policies for seeds in chunks), (chunks[0], GoToGoal(robot))]
+    results = in_order(
+        [partial(practice.validate, *trial) for trial in trials], workers, "Validating", progress
+    )
     *scores, baseline = (_rates(results[i : i + len(chunks)]) for i in range(0, len(results), len(chunks)))
     rounds = [
         {"round": number, **score} for number, score in enumerate(scores, recipe.rounds - len(scores) + 1)
@@ -105,7 +110,8 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
     best = max(range(len(rounds)), key=lambda i: (scores[i]["success"] - scores[i]["collision"], i))
     provenance = {
         "recipe": recipe.as_json(),
-        "data": {str(bag): fingerprint(bag) for bag in recipe.bags},
+        "data": {str(bag): fingerprint(bag) for bag in recorded},
+        "notes": notes,
         "rows": len(inputs),
         "kept_round": rounds[best]["round"],
         "validation": rounds,
@@ -138,19 +144,16 @@ class _Lessons:
         return self._table[: self._count, :-classes], self._table[: self._count, -classes:]
 
 
-def _recorded(recipe: Recipe, robot: Robot, progress: Progress) -> Iterator[tuple[Observation, Array]]:
-    if not recipe.bags:
-        return
+def _recorded(recipe: Recipe, progress: Progress) -> tuple[dict[Path, Demonstrations], list[str]]:
     from scout_learn.logs.load import load_demonstrations
     from scout_learn.logs.settings import BagSettings
 
-    tables, _ = load_demonstrations(recipe.bags, BagSettings(robot=recipe.robot), progress)
-    for path, table in tables.items():
-        if table.goal_source == "none":
-            raise ScoutError(
-                f"{path}: without odometry a drive has no goals to train on; use `scout fit policy`"
-            )
-        yield table.observation, table.commands
+    tables, notes = load_demonstrations(recipe.bags, BagSettings(robot=recipe.robot), progress)
+    if any(table.goal_source == "none" for table in tables.values()):
+        raise ScoutError(
+            "a bag without odometry has no goals to train on; leave it out, or use `scout fit policy`"
+        )
+    return tables, notes
 
 
 def _chunks(seeds: list[int]) -> list[list[int]]:
@@ -166,6 +169,7 @@ def _rates(parts: list["Episodes"]) -> Json:
 
 
 def describe(result: Json) -> Iterator[Block]:
+    yield from result["notes"]
     if result["twin"]:
         yield result["twin"]
     named = [(f"round {row['round']}", row) for row in result["validation"]] + [

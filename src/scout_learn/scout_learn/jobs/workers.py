@@ -7,6 +7,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.types import Progress
 
 WORKERS_HELP = "processes to use; 0 is one for each core"
 Task = Callable[[], Any]
@@ -25,6 +26,16 @@ def run_tasks(tasks: Sequence[Task], workers: int) -> Iterator[tuple[int, Any]]:
         yield from pool(joblib.delayed(_run)(index, task) for index, task in enumerate(tasks))
     except BrokenExecutor as error:
         raise ScoutError("a worker process crashed or ran out of memory; try --workers 1") from error
+
+
+def in_order(tasks: Sequence[Task], workers: int, stage: str, progress: Progress) -> list[Any]:
+    """Every task's result, in the order of the tasks."""
+    done: dict[int, Any] = {}
+    progress(stage, 0)
+    for index, result in run_tasks(tasks, workers):
+        done[index] = result
+        progress(stage, len(done) / len(tasks))
+    return [done[index] for index in range(len(tasks))]
 
 
 def run_alone(task: Task) -> Any:

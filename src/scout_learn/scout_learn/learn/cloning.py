@@ -77,7 +77,7 @@ class Cloner:
         units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
         detail = slice(-1 if len(rows.commands) > 5 * _LONG else 0, None)
         choices = [(family, sectors) for family in families for sectors in FAMILIES[family][detail]]
-        candidates = []
+        candidates: list[Candidate] = []
         for family, sectors in choices:
             progress("Trying model families", len(candidates) / len(choices))
             misses = baseline = 0.0

@@ -30,9 +30,9 @@ def read_labels(path: Path, time: Array) -> Array:
         raise ScoutError(f"{path}: needs the columns start and end, in seconds since the bag began")
     first, last = (sheet.find("start"), sheet.find("end")) if sheet.names else (0, 1)
     starts, ends = sheet.numbers(first), sheet.numbers(last)
-    for row in np.flatnonzero(ends < starts):
+    for row in np.flatnonzero(ends < starts).tolist():
         raise sheet.error(row, last, "is before the start of its interval")
-    for row in np.flatnonzero(starts > time.max() + 5):
+    for row in np.flatnonzero(starts > time.max() + 5).tolist():
         raise sheet.error(
             row, first, f"is after the bag's end at {time.max():.1f} s; count from its beginning"
         )

@@ -1,4 +1,4 @@
-"""How far each robot's body is from the world. `body` is (centre, core half-length and half-width, padding)."""
+"""How far each robot's body is from the world."""
 
 import math
 
@@ -13,6 +13,7 @@ _SWEEP_STEP = 0.02  # m that any part of the body moves between two contact chec
 
 
 def body_of(robot: Robot) -> Array:
+    """Centre, the core's half-length and half-width, and its padding, as the kernels take them."""
     return np.array([robot.centre, *robot.core, robot.corner_radius])
 
 

@@ -17,16 +17,15 @@ _SPEEDS, _TURN_RATES, _POSES = 5, 15, 8
 
 @dataclass(frozen=True)
 class Dwa:
-    """The defaults did best on validation corridors and BARN's validation worlds."""
+    """The defaults come from a search on validation corridors and BARN's validation worlds."""
 
     robot: Robot
-    look: float = 1.6  # m of each arc that is checked
-    window: float = 0.5  # s of acceleration that bound the commands tried
-    heading_weight: float = 0.4
-    free_weight: float = 1.0
-    speed_weight: float = 0.3
-    margin: float = 0.06  # m
-    cruise: float = 1.0  # m/s
+    look: float = 2.4  # m of each arc that is checked
+    window: float = 1.0  # s of acceleration that bound the commands tried
+    heading_weight: float = 0.16
+    speed_weight: float = 0.48
+    margin: float = 0.05  # m
+    cruise: float = 1.1  # m/s
 
     def __call__(self, observation: Observation) -> Array:
         robot = self.robot
@@ -38,8 +37,8 @@ class Dwa:
         points = np.stack([ranges * np.cos(BIN_ANGLES), ranges * np.sin(BIN_ANGLES)], axis=1).astype(
             np.float32
         )
-        weights = np.array([self.heading_weight, self.free_weight, self.speed_weight / top[0]])
-        body = (body_of(robot) + (0, 0, 0, self.margin)).astype(np.float32)
+        weights = np.array([self.heading_weight, self.speed_weight / top[0]])
+        body = np.array([*body_of(robot)[:3], robot.corner_radius + self.margin], np.float32)
         braking = robot.max_acceleration, robot.delay + robot.lag + robot.period
         return _best(points, observation.goal.astype(float), low, high, weights, body, self.look, *braking)
 
@@ -61,9 +60,9 @@ def _best(
     for robot in range(len(points)):
         goal_x, goal_y = goals[robot, 0], goals[robot, 1]
         length = min(look, math.hypot(goal_x, goal_y))
-        margin = min(
-            body[3], _nearest(points[robot], 0.0, 0.0, 0.0, body) - 0.005
-        )  # never trapped by its margin
+        near = points[robot, 0] ** 2 + points[robot, 1] ** 2 < (length + body.sum()) ** 2
+        near_x, near_y = points[robot, 0][near], points[robot, 1][near]
+        margin = min(body[3], _nearest(near_x, near_y, 0j, 1 + 0j, body) - 0.005)  # it may be inside already
         best = -np.inf
         for candidate in range(_SPEEDS * _TURN_RATES):
             speed = low[robot, 0] + (high[robot, 0] - low[robot, 0]) * (candidate // _TURN_RATES) / (
@@ -73,31 +72,38 @@ def _best(
                 _TURN_RATES - 1
             )
             dt = min(length / max(speed, 1e-6), 1.6 / max(abs(rate), 1e-6), 8.0) / _POSES
-            x = y = heading = free = 0.0
+            step, half_turn = speed * dt, complex(math.cos(rate * dt / 2), math.sin(rate * dt / 2))
+            place, facing, free = 0j, 1 + 0j, 0.0
             for _ in range(_POSES):
-                middle = heading + rate * dt / 2
-                next_x, next_y = x + speed * dt * math.cos(middle), y + speed * dt * math.sin(middle)
-                if _nearest(points[robot], next_x, next_y, heading + rate * dt, body) < margin:
+                place += step * facing * half_turn
+                facing *= half_turn * half_turn
+                if _nearest(near_x, near_y, place, facing, body) < margin:
                     break
-                x, y, heading, free = next_x, next_y, heading + rate * dt, free + dt
+                free += dt
             if free < min(reaction + speed / (2 * braking), 0.99 * _POSES * dt):
                 continue
             soon = min(free, 0.8) * rate
             error = abs((math.atan2(goal_y, goal_x) - soon + math.pi) % math.tau - math.pi)
-            value = -weights[0] * error + weights[1] * speed * free / look + weights[2] * speed
+            value = -weights[0] * error + speed * free / look + weights[1] * speed
             if value > best:
                 best, commands[robot, 0], commands[robot, 1] = value, speed, rate
     return commands
 
 
 @njit(cache=True, fastmath=True)
-def _nearest(points: Array, x: float, y: float, heading: float, body: Array) -> float:
+def _nearest(xs: Array, ys: Array, place: complex, facing: complex, body: Array) -> float:
     """Distance from the body's core, at a pose, to the nearest point."""
-    cos, sin, zero = np.float32(math.cos(heading)), np.float32(math.sin(heading)), np.float32(0)
-    least = np.float32(1e6)
-    for index in range(points.shape[1]):
-        dx, dy = points[0, index] - np.float32(x), points[1, index] - np.float32(y)
-        along = max(abs(cos * dx + sin * dy - body[0]) - body[1], zero)
-        across = max(abs(cos * dy - sin * dx) - body[2], zero)
-        least = min(least, along * along + across * across)
-    return math.sqrt(least)
+    x, y, cos, sin = (
+        np.float32(place.real),
+        np.float32(place.imag),
+        np.float32(facing.real),
+        np.float32(facing.imag),
+    )
+    centre, half_length, half_width, zero = body[0], body[1], body[2], np.float32(0)
+    least = np.int32(1 << 30)  # in square tenths of a millimetre, as a minimum of integers vectorises
+    for index in range(len(xs)):
+        dx, dy = xs[index] - x, ys[index] - y
+        along = max(abs(cos * dx + sin * dy - centre) - half_length, zero)
+        across = max(abs(cos * dy - sin * dx) - half_width, zero)
+        least = min(least, np.int32(min(along * along + across * across, np.float32(9)) * np.float32(1e8)))
+    return math.sqrt(least) * 1e-4

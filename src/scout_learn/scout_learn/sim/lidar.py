@@ -150,7 +150,7 @@ def cast_grid(ranges: Array, poses: Array, beams: Array, squares: Array, frame: 
 
 
 @_kernel
-def scramble(key: int) -> np.uint32:
+def scramble(key: int | np.uint32) -> np.uint32:
     """A 32-bit integer hash. Noise is a function of seed and step, so no episode disturbs another's."""
     value = u32(key)
     value = u32(u32(value ^ (value >> u32(16))) * u32(0x7FEB352D))

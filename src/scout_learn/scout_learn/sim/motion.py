@@ -41,7 +41,7 @@ class Twin(Protocol):
 def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bool) -> Array:
     """One episode's slip, delay, gain, grip and lidar noise. A twin brings its own first three."""
     low, high = np.transpose(FLOORS[name])
-    floor = rng.uniform(low, high)
+    floor = np.asarray(rng.uniform(low, high))
     floor[NOISE] *= robot.lidar.noise
     if not twin:
         floor[SLIP] += robot.slip

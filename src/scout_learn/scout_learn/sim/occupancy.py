@@ -23,7 +23,7 @@ class Occupancy:
 
     @cached_property
     def free_squares(self) -> Array:
-        """(4, rows, columns): the side of the largest free square that opens from a cell into each quadrant."""
+        """(4, rows, columns): the side of the largest free square from a cell into each quadrant."""
         squares = np.zeros((4, *self.solid.shape), np.uint8)
         for quadrant in range(4):
             _grow_squares(self.solid, squares[quadrant], 1 - 2 * (quadrant & 1), 1 - (quadrant & 2))

@@ -19,7 +19,7 @@ _COMFORT = 0.35  # m beyond the body within which a route pays for being near an
 
 
 class Field:
-    """Clearance from a scenario's fixed obstacles; cell (row, column) lies at origin + CELL · (column, row)."""
+    """Clearance from the fixed obstacles. Cell (row, column) is at origin + CELL · (column, row)."""
 
     def __init__(self, scenario: Scenario, robot: Robot) -> None:
         self.origin = scenario.bounds[0] - 2 * CELL

@@ -15,7 +15,7 @@ class Wobble:
     def __init__(self, simulator: Simulator, strength: float) -> None:
         streams = [np.random.default_rng([scenario.seed, 0xB0B]) for scenario in simulator.scenarios]
         # A few sine waves for each robot and axis: (robots, 2, waves) of frequency and phase.
-        self._frequency, self._phase = np.moveaxis([rng.uniform(0.3, 1, (2, 2, 3)) for rng in streams], 1, 0)
+        self._frequency, self._phase = np.stack([rng.uniform(0.3, 1, (2, 2, 3)) for rng in streams], axis=1)
         self._offset, self._homing = np.transpose(
             [(rng.uniform(0, _LAPSE_PERIOD), rng.integers(2)) for rng in streams]
         )
