@@ -42,11 +42,6 @@ def bag(tmp_path):
     return write
 
 
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return table_of(write_bag(tmp_path_factory.mktemp("clean") / "bag", usual_drive()))
-
-
 def fitted_lag(motion):
     """The delay after which the turn rate best matches its command."""
     turned = np.diff(np.unwrap(motion.poses[:, 2])) / np.diff(motion.pose_time)

@@ -31,11 +31,6 @@ from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
 
 
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return table_of(write_bag(tmp_path_factory.mktemp("clean") / "bag", usual_drive()))
-
-
 def storage_file(bag):
     return next(file for file in bag.iterdir() if file.name != "metadata.yaml") if bag.is_dir() else bag
 

@@ -11,6 +11,7 @@ from bag_factory import (
     assert_same,
     drive,
     edited,
+    header,
     room,
     table_of,
     transforms,
@@ -23,11 +24,8 @@ from bag_factory import (
 )
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.scan import ScanBinner
-
-
-@pytest.fixture(scope="module")
-def clean(tmp_path_factory):
-    return table_of(write_bag(tmp_path_factory.mktemp("clean") / "bag", usual_drive()))
+from scout_learn.logs.load import load_demonstrations
+from scout_learn.logs.settings import BagSettings
 
 
 def test_no_return_is_the_same_as_zero_infinity_or_nan(tmp_path):
@@ -198,3 +196,16 @@ def test_commands_of_unknown_names_are_listed(tmp_path, clean, refused):
     bag = write_bag(tmp_path / "a", sent)
     assert "/a, /b; pick one with --command-topic" in refused("inspect", bag)
     assert_same(table_of(bag, command_topic="a"), clean, 0)
+
+
+def test_derived_limits_allow_the_fastest_of_the_bags(tmp_path):
+    fast = drive([(time, 0.7, 0.1) for time, *_ in weaving(3)], 3)
+    bags = [write_bag(tmp_path / "a", usual_drive()), write_bag(tmp_path / "b", fast)]
+    for table in load_demonstrations(bags, BagSettings())[0].values():
+        assert table.robot.limits == pytest.approx([0.7, 0.9], abs=0.01)
+
+
+def test_two_lidars_on_one_topic_are_refused(tmp_path):
+    rear = [with_fields(o, header=header(o.time, "rear")) for o in usual_drive() if o.topic == "/scan"]
+    with pytest.raises(ScoutError, match="mixes the lidars laser and rear"):
+        table_of(write_bag(tmp_path / "a", [*usual_drive(), *rear]))

@@ -50,7 +50,7 @@ class BagWriter:
         self._parts: list[_Part] = []
         self._pending: list[tuple[str, int, bytes]] = []
         self._pending_bytes = 0
-        self._writer: Writer | None = None
+        self._writer: Any = None  # of the part that is open
         self.closed = False
         _typestore()  # loaded now, so that the first message does not wait for it
         try:
@@ -128,7 +128,7 @@ class BagWriter:
                 f"the first {self.message_count} messages are saved; free some space and start a new bag"
             ) from error
 
-    def _start_part(self) -> Writer:
+    def _start_part(self) -> Any:
         part = _Part(f"{self.path.absolute().name}_{len(self._parts)}.mcap")
         self._file = (self.path / part.name).open("xb")
         self._parts.append(part)
@@ -171,7 +171,7 @@ class BagWriter:
                 self._parts.pop()
                 file.unlink()
             elif self._writer:
-                ending = RecordBuilder()
+                ending: Any = RecordBuilder()
                 DataEnd(0).write(ending)
                 Footer(0, 0, 0).write(ending)
                 os.truncate(file, self._sound_bytes)

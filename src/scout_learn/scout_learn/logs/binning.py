@@ -23,7 +23,7 @@ def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
         rows, ranges = order[inside], batch.columns.ranges[numbers[inside] - before]
         before += len(batch.received)
         limits = scans.values[rows, RANGE_MIN : RANGE_MAX + 1]
-        for part in stretches(np.diff(limits, axis=0, prepend=limits[:1]).any(axis=1)):
+        for part in stretches(np.any(np.diff(limits, axis=0, prepend=limits[:1]), axis=1)):
             bins[rows[part]], nearest[rows[part]] = bin_scans(scans.values[rows[part]], ranges[part], robot)
     if before <= numbers[-1]:
         raise ScoutError("changed while it was being read; try again")

@@ -47,8 +47,9 @@ class _Cursor:
     ros1: bool
 
     def take(self, rows: Array) -> "_Cursor":
-        parts = self.at, self.end, self.origin, self.big_endian
-        return _Cursor(self.data, *(part[rows] for part in parts), ros1=self.ros1)  # type: ignore[misc]
+        return _Cursor(
+            self.data, self.at[rows], self.end[rows], self.origin[rows], self.big_endian[rows], self.ros1
+        )
 
     def skip(self, size: int, count: Any = 1) -> Array:
         """Step over `count` items of `size` bytes, and return where they begin."""
@@ -134,7 +135,7 @@ def _odometry(cursor: _Cursor) -> Columns:
 def _transforms(cursor: _Cursor) -> Columns:
     """Rows are in order of their place in a message, and then of their message."""
     left = cursor.length()
-    message, parts = np.arange(len(left)), []
+    message, parts = np.arange(len(left)), list[Columns]()
     while not parts or left.any():
         cursor, message, left = cursor.take(left > 0), message[left > 0], left[left > 0] - 1
         parts.append(_transform(cursor)._replace(message=message))

@@ -129,4 +129,4 @@ def as_held(commands: Stream, hold: float, outages: Array) -> tuple[Array, Array
 
 
 def is_moving(velocities: Array) -> Array:
-    return (np.abs(velocities) > _AT_REST).any(axis=1)
+    return np.any(np.abs(velocities) > _AT_REST, axis=1)

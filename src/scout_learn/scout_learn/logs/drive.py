@@ -14,7 +14,7 @@ from scout_learn.core.types import Array
 from scout_learn.logs.bags import Bag
 from scout_learn.logs.clocks import align
 from scout_learn.logs.commands import measure_hold
-from scout_learn.logs.recording import Stream, has_geometry, read_recording
+from scout_learn.logs.recording import Stream, frame_name, has_geometry, read_recording
 from scout_learn.logs.series import latest, longest_step, period, pose_at, stretches
 from scout_learn.logs.settings import BagSettings
 
@@ -46,6 +46,11 @@ class Drive:
             raise ScoutError("has no LaserScan messages; record scan too")
         if not has_geometry(self.streams["scan"].values).any():
             raise ScoutError("has only scans without beams or angles; check the lidar's driver")
+        frames = self.streams["scan"].frames
+        if frames is not None and len(names := {frame_name(frame) for frame in set(frames.tolist())}) > 1:
+            raise ScoutError(
+                f"mixes the lidars {' and '.join(sorted(names)[:2])} on one topic; give each its own"
+            )
 
     @cached_property
     def profile(self) -> Robot | None:

@@ -25,7 +25,7 @@ def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
         for source in ("plan", "goal_pose"):
             if source in drive.streams:
                 stated = _stated(drive, drive.streams[source], rows)
-                known = np.isfinite(stated).all(axis=1)
+                known = np.isfinite(stated[:, 0])
                 if known.sum() >= max(len(rows) / 2, 1):
                     goals[source] = np.where(known[:, None], stated, hindsight)
         goals["hindsight"] = hindsight

@@ -147,7 +147,7 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
         yield f"{lidar['missing_beams']:.0%} of the beams have no return; check the lidar, or stay near walls"
     if lidar and lidar["self_hits"]:
         yield f"the lidar sees the robot itself in {len(lidar['self_hits'])} sectors, which are masked"
-    sensors = [
+    sensors: list[str] = [
         role for role in ("scan", "odom", "pose") if role in clock.offsets and role not in clock.unstamped
     ]
     for role in sensors[1:]:

@@ -78,7 +78,7 @@ def _others_driving(drive: Drive, command_rows: Array) -> Array:
     moments = [scans.heard]
     if not sent.topic.endswith("/cmd_vel_teleop"):  # the policy's commands may be on the same topic
         moments += [sent.heard[command_rows] - _HANDOVER, sent.heard[command_rows] + _HANDOVER]
-    return ~np.append(taught, False)[latest(driver.heard, np.array(moments))].all(axis=0)
+    return ~np.all(np.append(taught, False)[latest(driver.heard, np.array(moments))], axis=0)
 
 
 def _between_first_and_last(active: Array, episode: Array) -> Array:

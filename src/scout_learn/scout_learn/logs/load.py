@@ -21,7 +21,7 @@ from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import find_labels
 from scout_learn.logs.many import for_each_bag
 from scout_learn.logs.motion import find_motion
-from scout_learn.logs.profile import find_robot
+from scout_learn.logs.profile import find_robot, with_shared_limits
 from scout_learn.logs.recording import has_geometry
 from scout_learn.logs.series import latest, period
 from scout_learn.logs.settings import BagSettings
@@ -49,11 +49,13 @@ def load_demonstrations(
         lacking = next(path for path, (_, goals) in found.items() if not better <= goals.keys())
         outcomes.notes.append(f"the goal source is {source!r} for all bags, as {lacking} has no better one")
     measured = all(table.observation.velocity.any() for table, _ in found.values())
-    tables = {}
+    robots, tables = [table.robot for table, _ in found.values()], {}
     for path, (table, goals) in found.items():
         velocity = table.observation.velocity * measured
         observation = table.observation._replace(goal=goals[source], velocity=velocity)
-        tables[path] = replace(table, goal_source=source, observation=observation)
+        tables[path] = replace(
+            table, robot=with_shared_limits(table.robot, robots), goal_source=source, observation=observation
+        )
     return tables, outcomes.notes
 
 

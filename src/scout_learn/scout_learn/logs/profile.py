@@ -15,6 +15,7 @@ from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RA
 from scout_learn.logs.self_hits import find_self_hits
 from scout_learn.logs.series import latest, period
 
+_DERIVED = "recorded robot"
 _UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the robot
 
 
@@ -32,6 +33,14 @@ def find_robot(drive: Drive) -> Robot:
     lidar = replace(robot.lidar, **(mount.as_json() if mount else {}))
     self_hits = lidar.self_hits or _self_hits(drive, reach)
     return replace(robot, lidar=replace(lidar, self_hits=self_hits))
+
+
+def with_shared_limits(robot: Robot, others: list[Robot]) -> Robot:
+    """Limits that were read off the commands must allow the fastest driving in any of the bags."""
+    if robot.name != _DERIVED:
+        return robot
+    speed, turn_rate = np.max([other.limits for other in others if other.name == _DERIVED], axis=0).tolist()
+    return replace(robot, max_speed=speed, max_turn_rate=turn_rate)
 
 
 def lidar_geometry(drive: Drive) -> dict[str, float]:
@@ -55,7 +64,7 @@ def _derived(drive: Drive) -> Robot:
     if "command" in drive.streams:
         speed, turn_rate = np.abs(drive.streams["command"].values).max(axis=0).tolist()
         limits |= {"max_speed": speed, "max_turn_rate": turn_rate}
-    return Robot.parse({**_within_bounds(Robot, limits), "name": "recorded robot", "lidar": lidar})
+    return Robot.parse({**_within_bounds(Robot, limits), "name": _DERIVED, "lidar": lidar})
 
 
 def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]:
@@ -65,12 +74,9 @@ def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]
 
 def _self_hits(drive: Drive, reach: float) -> tuple[tuple[float, float, float], ...]:
     scans, samples = drive.streams["scan"], drive.recording.samples
-    if drive.has_odometry:
-        moving = is_moving(drive.odometry_at_scans.velocity / 4)
-    elif sent := drive.streams.get("applied"):
+    moving = is_moving(drive.odometry_at_scans.velocity / 4)  # clear of the odometry's noise
+    if not moving.any() and (sent := drive.streams.get("applied")):
         moving = np.append(is_moving(sent.values), False)[latest(sent.heard, scans.heard)]
-    else:
-        return ()
     rows = scans.values[moving & has_geometry(scans.values) & np.isin(scans.values[:, NUMBER], list(samples))]
     taken = [(row[FIRST_ANGLE], row[STEP], samples[int(row[NUMBER])]) for row in rows]
     return find_self_hits(taken, reach)

@@ -8,7 +8,7 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import yaw_of
 from scout_learn.core.robot import MAX_BEAMS
-from scout_learn.core.types import Array
+from scout_learn.core.types import Array, Json
 from scout_learn.logs import cdr
 from scout_learn.logs.bags import Bag, Batch
 from scout_learn.logs.settings import BagSettings
@@ -38,7 +38,9 @@ class Stream:
         return len(self.values)
 
     def take(self, rows: Array | slice) -> "Stream":
-        columns = {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        columns: Json = {
+            name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)
+        }
         return replace(self, **{name: column[rows] for name, column in columns.items() if len(column)})
 
     @property
@@ -151,7 +153,7 @@ def _joined(batches: list[Batch], start: int) -> Stream:
     stream = Stream(
         topics[0], values, (np.concatenate(received) - start) / 1e9, np.concatenate(places), stamp, frames
     )
-    if values.dtype.kind == "f" and not (sound := (np.abs(values) < 1e12).all(axis=1)).all():
+    if values.dtype.kind == "f" and not (sound := np.all(np.abs(values) < 1e12, axis=1)).all():
         stream = stream.take(sound)
     ordered = (np.diff(stream.place) >= 0).all()  # not so where a topic has two types
     return stream if ordered else stream.take(np.argsort(stream.place, kind="stable"))

@@ -76,7 +76,9 @@ def _columns(robot: Robot, trace: Trace, times: Array) -> Iterator[_Column]:
     posed = "geometry_msgs/msg/PoseStamped"
     yield _Column("/ground_truth", posed, _encode(rows, stamps, "map", _poses(trace.pose)))
     goals = _encode(rows, stamps, "odom", _poses(np.column_stack([trace.goal, np.zeros(rows)])))
-    new = np.diff(trace.goal, axis=0, prepend=np.nan).any(axis=1) & np.isfinite(trace.goal).all(axis=1)
+    new = np.any(np.diff(trace.goal, axis=0, prepend=np.nan), axis=1) & np.all(
+        np.isfinite(trace.goal), axis=1
+    )
     yield _Column(
         "/goal_pose", posed, [goal if is_new else None for goal, is_new in zip(goals, new, strict=True)]
     )

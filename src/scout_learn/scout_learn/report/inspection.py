@@ -20,7 +20,7 @@ def check_count(bags: int) -> None:
 
 def draw(sketches: dict[str, Sketch]) -> Figure:
     figure = new_figure(13, 4 * len(sketches))
-    rows = np.ravel(figure.subfigures(len(sketches), 1))
+    rows = figure.subfigures(len(sketches), 1, squeeze=False)[:, 0]
     for row, (name, sketch) in zip(rows, sketches.items(), strict=True):
         row.suptitle(name, fontweight="bold")
         layout = [["path", "speed", "scan"], ["path", "turn", "scan"]]
