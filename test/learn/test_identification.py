@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from motions import drive, random_commands
+from scout_learn import ScoutError
 from scout_learn.learn.identification import identify
 from scout_learn.learn.tracks import natural_dt, resample
 
@@ -57,6 +58,20 @@ def test_a_steady_drive_cannot_fix_delay_or_lag():
     _, parameters = fit(replace(motion, pose_time=motion.pose_time[400:], poses=motion.poses[400:]))
     assert not parameters["delay"]["determined"]
     assert not parameters["lag"]["determined"]
+
+
+def test_tracking_faults_do_not_spoil_the_fit():
+    motion, rng = drive(*random_commands(40), 0.1, 0.2), np.random.default_rng(0)
+    motion.poses[rng.integers(len(motion.poses), size=20)] += rng.normal(size=(20, 3))
+    physics, parameters = fit(motion)
+    assert physics[:3] == pytest.approx((0.1, 0.2, 1), rel=0.05)
+    assert parameters["lag"]["determined"]
+
+
+def test_poses_that_face_backwards_are_refused():
+    motion = drive(*random_commands(40))
+    with pytest.raises(ScoutError, match="against its commands"):
+        fit(replace(motion, poses=motion.poses + np.array([0, 0, np.pi])))
 
 
 def test_standard_errors_match_the_scatter_under_pose_noise():

@@ -41,6 +41,16 @@ def test_no_rollout_crosses_from_one_stretch_to_the_next():
     )
 
 
+def test_a_stray_stamp_years_away_costs_nothing():
+    stray = Motion(
+        np.array([-1e9, 0]),
+        np.array([[0.5, 0]] * 2),
+        np.append(-1e9, TIME),
+        STRAIGHT.poses[[0, *range(len(TIME))]],
+    )
+    assert resample([stray], 0.1).seconds == pytest.approx(20)
+
+
 def test_gaps_jumps_and_refused_commands_are_left_out():
     motion = drive(*random_commands(60))
     poses, commands = motion.poses.copy(), motion.commands.copy()

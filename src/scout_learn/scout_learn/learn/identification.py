@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
+from scout_learn.core.errors import ScoutError
 from scout_learn.core.physics import Physics
 from scout_learn.core.types import Array, Json
 from scout_learn.learn.estimators import evenly
@@ -103,6 +104,8 @@ def identify(track: Track) -> tuple[Physics, list[Json]]:
             )
             fit = trial if trial.cost < (1 + _WORTH) * fit.cost else fit
     verdicts = _verdicts(fit)
+    if max(fit.values["delay"], fit.values["lag"]) < track.dt / 2 and track.dt > 0.1:
+        confounded += ["delay", "lag"]  # both fall between two poses
     for name in confounded:
         verdicts[name]["determined"] = False
     return Physics(**fit.values), list(verdicts.values())
@@ -125,6 +128,9 @@ def _first_guess(track: Track) -> dict[str, float]:
     shifts = np.arange(round(MAX_DELAY / track.dt))
     moved = track.steps[rows, ::2] - track.steps[rows, ::2].mean(axis=0)
     asked = track.commands[rows - shifts[:, None]]
+    along = asked[0] * track.steps[rows, ::2]
+    if (along.sum(axis=0) < -0.8 * np.abs(along).sum(axis=0) - 0.1).any():
+        raise ScoutError("the robot moves against its commands; check the poses' frame: x forward and z up")
     agreement = (asked * moved).mean(axis=1) / (asked.std(axis=1) * moved.std(axis=0) + 1e-9)
     response = max(float(shifts[agreement.sum(axis=1).argmax()]), 1) * track.dt
     guess = {"delay": response / 2, "lag": response / 2}
@@ -166,7 +172,7 @@ def _standard_errors(fit: _Fit) -> Array:
     inverse = np.linalg.inv(jacobian.T @ jacobian + 1e-12 * np.eye(len(sizes)))
     sandwich = ((scores @ inverse) ** 2).sum(axis=0) * windows / max(windows - len(sizes), 1)
     # With few windows, or none that moves a parameter, the sandwich is too hopeful.
-    plain = inverse.diagonal() * max(np.mean(pulls**2), 1e-2)
+    plain = inverse.diagonal() * max(np.mean(fit.errors**2 / (1 + fit.errors**2)), 1e-2)
     return np.sqrt(np.maximum(sandwich, plain)) / sizes
 
 

@@ -1,7 +1,7 @@
 """Commands and poses on one even grid of time."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +13,7 @@ from scout_learn.core.records import Motion
 from scout_learn.core.types import Array
 
 SUBSTEPS = 4  # commands are kept finer than poses, so that averaging them is not mistaken for lag
-_REST = 5.0  # s of zero commands before each stretch, in which any model comes to rest
+_REST = 5.0  # s of commands before each stretch, zero if unknown, in which a model forgets the last one
 _SETTLING = 1.0  # s for which an unknown command spoils what follows
 _LONGEST_GLITCH = 2.0  # s
 _MAX_POSE_GAP = 0.25  # s, or 2.5 pose periods if that is more
@@ -80,20 +80,27 @@ def _pose_period(motions: Sequence[Motion]) -> float:
 def resample(motions: Sequence[Motion], dt: float) -> Track:
     longest_gap = max(_MAX_POSE_GAP, 2.5 * _pose_period(motions))
     parts = [(np.zeros((0, SUBSTEPS, 2)), np.zeros((0, 3)), np.zeros(0, bool))]
-    parts += [_stretch(motion, dt, longest_gap) for motion in motions if _overlaps(motion)]
+    parts += [_stretch(motion, dt, longest_gap) for whole in motions for motion in _pieces(whole)]
     commands, poses, usable = (np.concatenate(column) for column in zip(*parts, strict=True))
     track = Track(dt, commands, np.vstack([poses, np.full(3, np.nan)]), usable)
     return track.only(~_jumps(track))
 
 
-def _overlaps(motion: Motion) -> bool:
-    return bool(len(motion.commands) and len(motion.poses) and motion.pose_time[-1] > motion.command_time[0])
+def _pieces(motion: Motion) -> Iterator[Motion]:
+    """The runs of finite poses between long gaps, each with the commands that bear on it."""
+    finite = np.flatnonzero(np.isfinite(motion.poses).all(axis=1))
+    for rows in np.split(finite, 1 + np.flatnonzero(np.diff(motion.pose_time[finite]) > _REST)):
+        stamps = motion.pose_time[rows]
+        if len(rows) > 1 and (motion.command_time[:1] < stamps[-1]).any():
+            first, last = np.searchsorted(motion.command_time, [stamps[0] - _REST, stamps[-1]])
+            heard = slice(max(first - 1, 0), last)
+            time = np.maximum(motion.command_time[heard], stamps[0] - _REST)
+            yield Motion(time, motion.commands[heard], stamps, motion.poses[rows])
 
 
 def _stretch(motion: Motion, dt: float, longest_gap: float) -> tuple[Array, Array, Array]:
     """Commands, poses and usable rows, all of one length, with the rest that goes before them."""
-    finite = np.isfinite(motion.poses).all(axis=1)
-    stamps, measured = motion.pose_time[finite], motion.poses[finite]
+    stamps, measured = motion.pose_time, motion.poses
     # The grid runs through the poses' stamps, and begins at the last one before the first command.
     first = stamps[max(np.searchsorted(stamps, motion.command_time[0] + 1e-3) - 1, 0)]
     first += dt * max((motion.command_time[0] - first) // dt, 0)
@@ -138,7 +145,7 @@ def _jumps(track: Track) -> Array:
     speeds = np.column_stack([np.hypot(*track.steps[:, :2].T), np.abs(track.steps[:, 2])]) / track.dt
     if not len(track.rows):
         return np.zeros(len(speeds), bool)
-    usual = np.maximum(np.percentile(speeds[track.rows], 99, axis=0), np.abs(track.commands).max(axis=0))
+    usual = np.maximum(np.percentile(speeds[track.rows], 90, axis=0), np.abs(track.commands).max(axis=0))
     jumps = (speeds > 3 * usual + [0.1, 0.5]).any(axis=1)
     for away, back in pairwise(np.flatnonzero(jumps)):  # the poses between two close jumps are wrong too
         jumps[away:back] |= (back - away) * track.dt < _LONGEST_GLITCH
