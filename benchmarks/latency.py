@@ -139,7 +139,7 @@ def measure(models: dict[str, Path]) -> None:
         for step in islice(cycle(steps), 6000):
             scout.latency(step, 0, patience=0.01)
         print(
-            f"memory over 6,000 more scans (ten minutes' worth): {before:.1f} → {resident_megabytes(node):.1f} MB"
+            f"memory over 6,000 more scans, or ten minutes: {before:.1f} → {resident_megabytes(node):.1f} MB"
         )
     finally:
         processes.stop(*running)

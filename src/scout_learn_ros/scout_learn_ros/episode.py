@@ -9,8 +9,8 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from scout_learn.core.detector import load_detector
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.policy import load_policy
 from scout_learn.core.types import Json
@@ -20,41 +20,26 @@ _PATIENCE = 300  # s; enough to compile the simulator on a small, busy machine
 
 
 def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: str = "corridor") -> Json:
-    """Sets this process's ROS domain, so it can be called only once."""
-    from scout_learn_ros.recorder import unused
-
-    load_policy(policy)  # refused here, before the logger has made a bag
-    out, started = unused(out), time.monotonic()
-    with TemporaryDirectory(prefix="scout-") as folder, processes.private_domain() as environment:
-        scratch = Path(folder)
-        os.environ.update(environment, ROS_LOG_DIR=folder, OPENBLAS_NUM_THREADS="1")
-        detecting = {"detector": detector} if detector else {}
-        nodes: dict[str, Json] = {
-            # In lock-step the robot cannot move while the machine stalls, so a stall is no fault.
-            "policy_node": {"policy": policy, "enabled": True, "timeout": 10, **detecting},
-            "logger": {"output": out, "use_sim_time": True},
-            **({"blocked_detector": detecting} if detector else {}),
-        }
-        simulation = {"seed": seed, "world": world, "robot": policy, "episodes": 1}
+    load_policy(policy)  # bad input is refused before the logger has made a bag
+    if detector:
+        load_detector(detector)
+    if out.exists():
+        raise ScoutError(f"{out}: already exists, and a bag is never overwritten; name a new folder")
+    started, detecting = time.monotonic(), {"detector": detector} if detector else {}
+    nodes: dict[str, Json] = {
+        # In lock-step the robot cannot move while the machine stalls, so a stall is no fault.
+        "policy_node": {"policy": policy, "enabled": True, "timeout": 10, **detecting},
+        "logger": {"output": out, "use_sim_time": True},
+        **({"blocked_detector": detecting} if detector else {}),
+    }
+    with TemporaryDirectory(prefix="scout-") as folder:
+        outcomes = Path(folder) / "outcomes"
+        simulation = {"seed": seed, "world": world, "robot": policy, "episodes": 1, "outcomes": outcomes}
         nodes["scout_sim"] = simulation | {"speed": 50, "lockstep": True, "wait_for": list(nodes)}
-        running = {}
-        try:
-            for name, parameters in nodes.items():
-                with (scratch / name).open("w") as log:
-                    running[name] = subprocess.Popen(
-                        processes.command(name, parameters), stdout=log, stderr=log
-                    )
-            result = _outcome(running)
-        finally:
-            processes.stop(*running.values())
-        for name, process in running.items():
-            if process.returncode:
-                last_words = (scratch / name).read_text().strip().rpartition("\n")[2]
-                raise ScoutError(last_words or f"{name} ended with code {process.returncode}")
-    if not result:
-        raise ScoutError(
-            "the nodes did not finish the episode; check that DDS works on the loopback interface"
-        )
+        _run(nodes, Path(folder))
+        if not outcomes.exists():
+            raise ScoutError("the nodes did not finish the episode; check that DDS works on loopback")
+        result = json.loads(outcomes.read_text())
     summary = {key: result[key] for key in ("seed", "outcome", "seconds", "commands")}
     return summary | {
         "nodes": list(nodes),
@@ -63,25 +48,26 @@ def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: 
     }
 
 
-def _outcome(running: dict[str, subprocess.Popen[Any]]) -> Json | None:
-    import rclpy
-    from rclpy.signals import SignalHandlerOptions
-    from std_msgs.msg import String
-
-    from scout_learn_ros.node import LATCHED
-
-    heard: list[Any] = []
-    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
-    try:
-        node, deadline = rclpy.create_node("episode"), time.monotonic() + _PATIENCE
-        node.create_subscription(String, "outcome", heard.append, LATCHED)
-        alive = True
-        while alive and not heard and time.monotonic() < deadline:
-            alive = all(process.poll() is None for process in running.values())
-            rclpy.spin_once(node, timeout_sec=0.2)
-    finally:
-        rclpy.shutdown()
-    return json.loads(heard[0].data) if heard else None
+def _run(nodes: dict[str, Json], logs: Path) -> None:
+    """Until one of them ends."""
+    running, deadline = {}, time.monotonic() + _PATIENCE
+    with processes.private_domain() as domain:
+        environment = os.environ | domain | {"ROS_LOG_DIR": str(logs), "OPENBLAS_NUM_THREADS": "1"}
+        try:
+            for name, parameters in nodes.items():
+                with (logs / name).open("w") as log:
+                    command = processes.command(name, parameters)
+                    running[name] = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+            while all(process.poll() is None for process in running.values()) and time.monotonic() < deadline:
+                time.sleep(0.05)
+            failed = [name for name, process in running.items() if process.returncode]
+        finally:
+            processes.stop(*running.values())
+    for name in [*failed, *running]:
+        if code := running[name].returncode:
+            raise ScoutError(
+                (logs / name).read_text().strip().rpartition("\n")[2] or f"{name} ended with {code}"
+            )
 
 
 def main() -> int:

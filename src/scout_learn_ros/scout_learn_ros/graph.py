@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from scout_learn_ros.node import ScoutNode
 
-PATIENCE = 3.0  # s of silence before a topic is named
+_PATIENCE = 4.0  # s of silence before a topic is named; discovery alone can take three
 WAIT_FOR_HELP = "nodes that must subscribe to scan before it starts"
 _DISCOVERY = 0.4  # s for those nodes to find the rest of its topics
 
@@ -28,6 +28,10 @@ def message_class(type_name: str) -> Any:
         return getattr(import_module(module), name, None)
     except ImportError:
         return None
+
+
+def listeners(node: ScoutNode, topic: str) -> set[str]:
+    return {subscriber.node_name for subscriber in node.get_subscriptions_info_by_topic(topic)}
 
 
 class Follower:
@@ -78,18 +82,17 @@ class Follower:
 class Audience:
     """Says when a publisher of scans may start: once the named nodes listen, and have had time to match."""
 
-    def __init__(self, node: ScoutNode, names: Sequence[str]) -> None:
-        self._node, self._names = node, names
+    def __init__(self, node: ScoutNode, names: Iterable[str]) -> None:
+        self._node, self._names = node, set(names)
         self._start_at = math.inf
 
     @property
     def seated(self) -> bool:
         return time.monotonic() >= self._start_at
 
-    def refresh(self, also_missing: Sequence[str] = ()) -> None:
+    def refresh(self, also_missing: Iterable[str] = ()) -> None:
         if self._start_at == math.inf:
-            listeners = {one.node_name for one in self._node.get_subscriptions_info_by_topic("scan")}
-            missing = {*also_missing, *(name for name in self._names if name not in listeners)}
+            missing = {*also_missing, *self._names - listeners(self._node, "scan")}
             if missing:
                 waiting = f"waiting for {', '.join(sorted(missing))}"
                 self._node.log.info(waiting, throttle_duration_sec=5, skip_first=True)
@@ -106,7 +109,7 @@ class Sensor:
 
     def silence(self) -> str:
         """Empty while all is well."""
-        if time.monotonic() - self.heard_at < PATIENCE:
+        if time.monotonic() - self.heard_at < _PATIENCE:
             return ""
         return f"nothing heard on {self._node.resolve_topic_name(self._topic)}: {self._cause()}"
 

@@ -10,9 +10,9 @@ from typing import Any, get_origin
 
 from ament_index_python.packages import get_package_share_directory
 from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.launch_description import LaunchDescription
 from launch_ros.actions import Node
 
-from launch import LaunchDescription
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
 from scout_learn.core.settings import REQUIRED, BaseSettings, Declared, declarations, setting
@@ -68,7 +68,10 @@ class Launch:
             name: [item.strip() for item in text.split(",")] if _is_list(declared[name]) else text
             for name, text in self.given.get(node, {}).items()
         }
-        own = defaults | given | {"use_sim_time": self.settings.use_sim_time}
+        own = {
+            name: value for name, value in defaults.items() if value != []
+        }  # ROS cannot type an empty list
+        own |= given | {"use_sim_time": self.settings.use_sim_time}
         return Node(
             package=PACKAGE,
             executable=node.NAME,

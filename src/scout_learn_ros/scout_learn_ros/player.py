@@ -103,7 +103,9 @@ class Player(ScoutNode):
                 if columns.message is None:
                     yield time_ns, role, _rebuilt(role, columns, index)
                     continue
-                links = [_rebuilt(role, columns, row) for row in np.flatnonzero(columns.message == index)]
+                links = [
+                    _rebuilt(role, columns, row) for row in np.flatnonzero(columns.message == index).tolist()
+                ]
                 if role == "tf_static":
                     self._static |= {link.child_frame_id: link for link in links}
                     links = list(self._static.values())

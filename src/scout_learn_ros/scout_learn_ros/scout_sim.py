@@ -5,6 +5,7 @@ import math
 import sys
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -14,21 +15,21 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import Observation
+from scout_learn.core.files import check_output
 from scout_learn.core.pilot import Pilot
 from scout_learn.core.policy import load_policy
 from scout_learn.core.robot import ROBOT_HELP, load_robot
-from scout_learn.core.scan import bin_message
 from scout_learn.core.settings import setting
 from scout_learn.core.supervisor import STOP, Command
 from scout_learn.jobs.simulation import SimulationSettings
 from scout_learn.sim.expert import Expert
-from scout_learn.sim.rollout import Scorekeeper, Wobble
+from scout_learn.sim.rollout import Scorekeeper
 from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.wobble import Wobble
 from scout_learn.sim.worlds import open_worlds
 from scout_learn_ros import messages
 from scout_learn_ros.commands import follow_commands
-from scout_learn_ros.graph import WAIT_FOR_HELP, Audience
+from scout_learn_ros.graph import WAIT_FOR_HELP, Audience, listeners
 from scout_learn_ros.node import LATCHED, ScoutNode
 from scout_learn_ros.sim_topics import DEPTH, SimTopics
 
@@ -50,6 +51,7 @@ class Settings(SimulationSettings):
     )
     speed: float = setting(1.0, "simulated seconds a second, at most", low=0.01, high=100)
     lockstep: bool = setting(False, "wait for policy_node's answer to each scan, however busy the machine")
+    outcomes: Path | None = setting(None, "also append each outcome to this file, as a line of JSON")
     wait_for: tuple[str, ...] = setting((), WAIT_FOR_HELP)
 
 
@@ -62,6 +64,8 @@ class ScoutSim(ScoutNode):
         profile = load_policy(settings.robot).robot if settings.robot.endswith(".npz") else settings.robot
         self._robot, self._twin = load_robot(profile), settings.twin()
         self._worlds = open_worlds(settings.world, self._robot, settings.blocked_share)
+        if settings.outcomes:
+            check_output(settings.outcomes)
         if self._twin:
             self.log.info(self._twin.summary)
         self._time = time.time_ns() // 10**9 * 10**9
@@ -126,11 +130,16 @@ class ScoutSim(ScoutNode):
                 raise ScoutError(clash)
             self.log.warning(clash, once=True)
         if not self._audience.seated:
-            answers = all(map(self.get_publishers_info_by_topic, ("proposal", "cmd_vel")))
-            self._audience.refresh(["policy_node"] if self._lockstep and not answers else [])
+            self._audience.refresh(self._unconnected() if self._lockstep else ())
         if self._sent_at is None:
             self._topics.publish_clock(self._time)
         self._topics.draw()
+
+    def _unconnected(self) -> set[str]:
+        """In lock-step, an episode can be over before the other nodes have found each other."""
+        if not all(map(self.get_publishers_info_by_topic, ("proposal", "cmd_vel"))):
+            return {"policy_node"}
+        return {"logger"} & set(self.settings.wait_for) - listeners(self, "cmd_vel")
 
     def _tick(self) -> None:
         if not self._audience.seated:
@@ -148,7 +157,7 @@ class ScoutSim(ScoutNode):
 
     def _demonstrate(self, scan: Any) -> None:
         simulator = self._simulator
-        seen = Observation(bin_message(scan, self._robot), simulator.goal(), simulator.velocity)
+        seen = self._pilot.observe(scan)._replace(goal=simulator.goal(), velocity=simulator.velocity)
         command = self._pilot.decide(seen).command
         applied = self._wobble(simulator, command)[0].tolist()
         self._demonstrated.publish(messages.twist(command[0]))
@@ -179,6 +188,9 @@ class ScoutSim(ScoutNode):
         result["scores"] = {name: column.item() for name, column in vars(self._scores.episodes()).items()}
         result |= {"settings": self.settings.as_json(), "robot": self._robot.as_json()}
         self._outcomes.publish(String(data=json.dumps(result)))
+        if self.settings.outcomes:
+            with self.settings.outcomes.open("a") as file:
+                print(json.dumps(result), file=file)
         if self.settings.episodes:
             self.finished = self._episodes_run >= self.settings.episodes
             if not self.finished:

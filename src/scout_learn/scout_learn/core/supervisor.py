@@ -22,7 +22,7 @@ Driver = Literal["policy", "human", "none"]
 
 STOP: Command = (0.0, 0.0)
 STOPS_SENT = 5  # then silence, because a stream of zeros starves the lower inputs of a twist_mux
-TIMEOUT = 0.4  # s: two periods of a 5 Hz lidar
+_TIMEOUT = 0.35  # s: room for the jitter of a 5 Hz lidar, and a stop within half a second
 _REASONS = tuple(Reason)
 
 
@@ -30,7 +30,7 @@ _REASONS = tuple(Reason)
 class SupervisorSettings(BaseSettings):
     enabled: bool = setting(False, "move the robot; until then, only show what the policy would do")
     timeout: float = setting(
-        TIMEOUT, "stop after this long without a scan or odometry", unit="s", low=0.05, high=10
+        _TIMEOUT, "stop after this long without a scan or odometry", unit="s", low=0.05, high=10
     )
     teleop_timeout: float = setting(0.5, "how long a human's command wins", unit="s", low=0.05, high=10)
 
@@ -91,8 +91,9 @@ class Supervisor:
             return self.halt("time jumped backwards", now)
         if fault := self._odometry_fault(now):
             return self.halt(fault, now)
-        pilot, handover = self.pilot, self.driver == "human" and not self._human_drives(now)
-        if handover or dt > max(self.settings.timeout, 3 * pilot.robot.period):
+        self._take_back(now)
+        pilot = self.pilot
+        if dt > max(self.settings.timeout, 3 * pilot.robot.period):
             pilot.reset()
             dt = 0
         self.goal = self._route.target(self.odom, self._frames) if self._route and self.odom else None
@@ -106,6 +107,7 @@ class Supervisor:
             return self.halt("scans have stopped", now)
         if self.decision and (fault := self._odometry_fault(now)):
             return self.halt(fault, now)
+        self._take_back(now)
         if self.settings.enabled and self.decision:  # only a new scan can set the policy moving
             return self._stop() if self.driver == "none" else None
         return self._send(now)
@@ -130,6 +132,12 @@ class Supervisor:
 
     def _human_drives(self, now: float) -> bool:
         return now - self._teleop_at <= self.settings.teleop_timeout
+
+    def _take_back(self, now: float) -> None:
+        """Once the human lets go, the policy starts from rest."""
+        if self.driver == "human" and not self._human_drives(now):
+            self.driver = "none"
+            self.pilot.reset()
 
     def _send(self, now: float) -> Command | None:
         self.driver, command = "none", STOP

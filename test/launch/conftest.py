@@ -1,0 +1,1 @@
+from ros_fixtures import graph, tiny, trained  # noqa: F401
