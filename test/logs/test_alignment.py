@@ -165,7 +165,7 @@ def test_stamps_that_are_never_set_give_way_to_receive_times(bag, clean):
     [(60, 60), (0, 20), (1e6, 20), (0, 0), (20, 20)],
     ids=["gap", "stamps go back", "stamps leap", "both go back", "odometry alone is reset"],
 )
-def test_a_break_splits_episodes_and_loses_nothing(bag, clean, stamps, heard):
+def test_a_break_splits_episodes_and_loses_nothing(bag, clean, scout, stamps, heard):
     path = bag([*usual_drive(), *later(usual_drive(), stamps, heard)], in_order=False)
     table = table_of(path)
     assert table.episode.tolist() == [0] * 200 + [1] * 200
@@ -175,6 +175,7 @@ def test_a_break_splits_episodes_and_loses_nothing(bag, clean, stamps, heard):
         table.observation.velocity, np.tile(clean.observation.velocity, (2, 1)), atol=1e-6
     )
     np.testing.assert_allclose(table.observation.goal[:200], clean.observation.goal, atol=1e-5)
+    assert len(scout("inspect", path)["bags"][0]["problems"]) == (heard != 60)
     first, second = motion_of(path)
     np.testing.assert_allclose(first.poses, second.poses)
     assert fitted_lag(first) == pytest.approx(fitted_lag(second), abs=0.006)

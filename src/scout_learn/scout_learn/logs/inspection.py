@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -160,7 +161,9 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
             )
     for role in clock.unstamped:
         yield f"the stamps of {topics[role]} do not keep time, so its receive times are used"
-    if breaks := len(clock.jumps) + len(drive.resets):
+    # A reset during a gap is only the next run beginning.
+    resets = sum(after.time[0] - before.time[-1] < 1 for before, after in pairwise(drive.odometry))
+    if breaks := max(len(clock.jumps), resets):
         yield f"the clock jumps or the odometry is reset {breaks} times; episodes are split there"
     for role, count in drive.recording.counts.items():
         if role in ("odom", "command", "pose") and (bad := count - len(drive.streams.get(role, ()))):
