@@ -53,6 +53,16 @@ def test_a_twin_steps_a_batch_as_the_plain_model_rolls_out_one(saved):
     assert not parked.any()
 
 
+def test_a_log_that_barely_turns_does_not_spoil_turning():
+    time, commands = random_commands(40)
+    motion = drive(time, commands * [1, 1e-4], 0.23, 0.3)
+    motion.poses[:] += np.random.default_rng(0).normal(0, 1e-3, motion.poses.shape)
+    learnt = Residuals(PHYSICAL, resample([motion], 0.1)).lwlr_change()
+    assert learnt.rollout([[0.3, 1]] * 20)[-1, 2] == pytest.approx(
+        PHYSICAL.rollout([[0.3, 1]] * 20)[-1, 2], abs=0.05
+    )
+
+
 def test_a_saved_model_runs_without_the_training_libraries(saved):
     script = (
         "import sys, scout_learn; scout_learn.load_dynamics(sys.argv[1]).rollout([[1, 0]]);"

@@ -12,7 +12,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import between, compose, wrap
 from scout_learn.core.model_file import open_model, rebuild, save_model
 from scout_learn.core.models import Model
-from scout_learn.core.physics import Physics
+from scout_learn.core.physics import UNLIMITED, Physics
 from scout_learn.core.types import Array, Json
 
 _HISTORY_EDGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7])  # s; commands are averaged between these
@@ -28,6 +28,7 @@ class Dynamics:
     physics: Physics = Physics()  # noqa: RUF009
     model: Model | None = None
     next_state: bool = False
+    commanded: tuple[float, float] = (UNLIMITED, UNLIMITED)  # the largest (v, ω) that `model` was shown
     provenance: Json = field(default_factory=dict)  # data hashes, seed, held-out scores
 
     def rollout(self, commands: Any) -> Array:
@@ -56,7 +57,8 @@ class Dynamics:
         if self.model and self.next_state:
             pose, steps = follow(self.model, pose, steps)
         elif self.model:
-            inputs = self.history_inputs(sliding_window_view(commands, self.memory + 1, axis=1))
+            known = commands.clip(np.negative(self.commanded), self.commanded)  # so the change stays bounded
+            inputs = self.history_inputs(sliding_window_view(known, self.memory + 1, axis=1))
             driven = inputs.any(axis=-1)  # a robot at rest must not creep
             steps[driven] += self.model.predict(inputs[driven])
         return np.hstack([pose, velocity, commands[:, count:].reshape(robots, 2 * self.memory)]), steps
@@ -98,6 +100,7 @@ class Dynamics:
             "physics": self.physics._asdict(),
             "family": self.model.family if self.model else None,
             "next_state": self.next_state,
+            "commanded": self.commanded,
             "provenance": self.provenance,
         }
         save_model(path, "dynamics", header, self.model.arrays() if self.model else {})
@@ -138,7 +141,10 @@ def load_dynamics(path: str | Path) -> Dynamics:
         physics = Physics(**{name: float(value) for name, value in header["physics"].items()})
         model = rebuild(header["family"], arrays) if header["family"] else None
         dt, provenance = float(header["dt"]), header["provenance"]
-        dynamics = Dynamics(str(header["name"]), dt, physics, model, header["next_state"], provenance)
+        speed, turn_rate = map(float, header["commanded"])
+        dynamics = Dynamics(
+            header["name"], dt, physics, model, header["next_state"], (speed, turn_rate), provenance
+        )
         # A trial run finds parts that do not fit together now, and not in the middle of a simulation.
         sound = 1e-3 <= dt <= 1 and 0 <= physics.delay <= 10 and physics.lag >= 0 and min(physics[6:-1]) > 0
         if not (

@@ -18,7 +18,6 @@ from scout_learn.learn.tracks import Track
 
 _MOST_ROWS, _RUN = 10_000, 50  # a long log is sampled in runs of consecutive rows
 _NEIGHBOURHOODS = ((32, 0.2), (64, 0.1), (128, 0.05))  # neighbours, and the ridge they need
-_NO_GLOBAL_SLOPES = 1e9  # a ridge penalty: the physical model is the global one
 _UNSEEN = 0.15  # share of the largest command, by which a command differs from any in the log
 _MIRROR_DISTANCE = 0.3  # how much farther a mirror image lies than real driving, in inputs' spreads
 
@@ -33,7 +32,8 @@ class Residuals:
     """A track's driven rows: the commands that led to each, and what the physical model misses there."""
 
     def __init__(self, physical: Dynamics, track: Track) -> None:
-        self._physical, self._track = physical, track
+        speed, turn_rate = np.abs(track.commands[track.rows]).max(axis=0).tolist()
+        self._physical, self._track = replace(physical, commanded=(speed, turn_rate)), track
         history = track.commands[track.rows[:, None] + np.arange(-physical.memory, 1)]
         inputs = physical.history_inputs(history.transpose(0, 2, 1))
         kept = in_runs(np.flatnonzero(inputs.any(axis=1)), _MOST_ROWS, _RUN)
@@ -99,11 +99,11 @@ def _local(inputs: Array, targets: Array, neighbourhood: tuple[int, float]) -> M
     # The newest and the oldest commands have the least say in a step.
     say = np.interp(np.linspace(0, 1, spans), [0, 0.2, 0.6, 1], [0.5, 1, 1, 0.5])
     units = np.append(spread(inputs[:, :-1]) / np.tile(say, 2), 1 / _MIRROR_DISTANCE)
-    return local_model(inputs, targets, *neighbourhood, units, _NO_GLOBAL_SLOPES)
+    return local_model(inputs, targets, *neighbourhood, units, global_ridge=0.01)
 
 
 def _local_poses(inputs: Array, targets: Array, neighbors: int) -> Model:
     """The global model passes on the first four inputs, which are the physical model's next pose."""
     units = spread(inputs) * [3, 3, 1, 1, 0.5, 0.5]
-    model = local_model(inputs, targets - inputs[:, :4], neighbors, 0.3, units, _NO_GLOBAL_SLOPES)
+    model = local_model(inputs, targets - inputs[:, :4], neighbors, 0.3, units, global_ridge=1e9)
     return replace(model, linear=np.vstack([np.diag(model.scale), model.centre])[:, :4] + model.linear)
