@@ -138,7 +138,8 @@ def test_the_expert_gets_every_robot_through(name):
 def test_corridors_are_passable_unless_they_say_so_and_splits_differ():
     robot = Robot()
     scenarios = [Corridors(robot, 0.3).scenario(seed) for seed in range(200)]
-    passable = [Field(s, robot).connects(s.start, s.goal, robot.width / 2) for s in scenarios]
+    fields = [(s, Field(s, robot)) for s in scenarios]
+    passable = [field.at(field.region(s.goal, robot.width / 2), s.start) for s, field in fields]
     assert passable == [scenario.blocked_at is None for scenario in scenarios]
     assert 0.6 < np.mean(passable) < 0.8
     assert (Corridors(robot).scenario(0, "train").goal != Corridors(robot).scenario(0, "test").goal).any()

@@ -52,7 +52,10 @@ class ScanBinner:
         self._range_min = np.float32(max(range_min, 0.01))
         # The shift puts a beam that points straight back at +π, however its angle was rounded.
         bearing = wrap(np.arctan2(dy, dx) - 1e-4) + 1e-4
-        self._beams = np.array([dx, dy, own, farthest, bearing], np.float32).reshape(5, -1, angles.shape[-1])
+        # Equal ranges are common. This picks among them by direction, which no mount changes.
+        tie_break = 1e-4 * ((bearing + 1e-4) % math.tau)
+        columns = [dx, dy, own, farthest, bearing, tie_break]
+        self._beams = np.array(columns, np.float32).reshape(len(columns), -1, angles.shape[-1])
         # Hits beyond this are neither too close nor the robot itself, and need no second look.
         self._suspect = np.float32(max(robot.radius + math.hypot(lidar.x, lidar.y), own.max(), range_min))
 
@@ -72,10 +75,12 @@ class ScanBinner:
         return np.concatenate(bins), np.concatenate(nearest)
 
     def _bin(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
-        dx, dy, _, farthest, bearing = beams
+        dx, dy, own, farthest, bearing, tie_break = beams
         lidar, rows = self._robot.lidar, np.arange(len(ranges))
         # Drivers say "no return" as 0, +inf or NaN. Only -inf means "too close".
         ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
+        if lidar.self_hits:  # a post too near to measure gives no return, and hides what is behind it
+            ranges = np.where((own > 0) & (ranges == _NOTHING), own, ranges)
         masked = self._clean_near_hits(ranges, beams) if ranges.min() <= self._suspect else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
         index = (np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET).astype(np.intp)
@@ -89,7 +94,7 @@ class ScanBinner:
         if binned.max() == np.inf:
             binned = _fill_holes(binned)
         binned[binned > _NOTHING / 100] = np.inf
-        beam = ranges.argmin(axis=1)
+        beam = (ranges + tie_break).argmin(axis=1)
         return binned, np.array([ranges[rows, beam], bearing[rows % len(bearing), beam]]).T
 
     def _clean_near_hits(self, ranges: Array, beams: Array) -> tuple[Array, Array]:

@@ -22,6 +22,6 @@ class SimulationSettings(BaseSettings):
     def twin(self) -> "Dynamics | None":
         if not self.dynamics:
             return None
-        from scout_learn.core.dynamics import load_dynamics
+        from scout_learn.learn.dynamics import load_twin
 
-        return load_dynamics(self.dynamics)
+        return load_twin(self.dynamics)

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 _CHUNK = 125  # episodes in one task; fixed, so that the result does not depend on the workers
 _OUTCOMES = ("success", "collision", "timeout")
 _RATE = 2e-3
-_PASSES = 6  # rows trained on in a round, over rows collected in it
+_PASSES = 10  # rows trained on in a round, over rows collected in it
 _CANDIDATES = 3  # last rounds that compete in validation rollouts
 
 
@@ -99,10 +99,9 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
                 driving = drive(policies[-1])
     progress("Training", 1)
     chunks = _chunks(list(range(recipe.episodes)))
-    trials = [*((seeds, policy) for policy in policies for seeds in chunks), (chunks[0], GoToGoal(robot))]
-    results = in_order(
-        [partial(practice.validate, *trial) for trial in trials], workers, "Validating", progress
-    )
+    trials = [partial(practice.validate, seeds, policy) for policy in policies for seeds in chunks]
+    trials.append(partial(practice.validate, chunks[0], GoToGoal(robot)))
+    results = in_order(trials, workers, "Validating", progress)
     *scores, baseline = (_rates(results[i : i + len(chunks)]) for i in range(0, len(results), len(chunks)))
     rounds = [
         {"round": number, **score} for number, score in enumerate(scores, recipe.rounds - len(scores) + 1)

@@ -59,22 +59,30 @@ class Barn:
             optimal_time=optimal_time,
             body=_CONTACT_BODY if self._robot.name == "jackal" else None,
         )
-        return scenario if split == "test" else self._varied(scenario, worlds, scenario_rng(seed, split))
+        if split == "test":
+            return scenario
+        rng = scenario_rng(seed, split)
+        flipped = replace(scenario, circles=_flipped(circles, rng), start=_START + rng.uniform(-0.3, 0.3, 3))
+        return flipped if split == "validation" else self._harder(flipped, worlds, rng)
 
-    def _varied(self, scenario: Scenario, worlds: list[int], rng: np.random.Generator) -> Scenario:
-        """A few hundred worlds are soon learnt by heart, so splice and flip them into new ones."""
+    def _harder(self, scenario: Scenario, worlds: list[int], rng: np.random.Generator) -> Scenario:
+        """A few hundred worlds are soon learnt by heart, so splice them, and often start in the thick of one."""
         for _ in range(8):
-            cut = _FIELD[0] + 2 * _RADIUS * rng.integers(30)
-            near, far = (
-                _flipped(_read_world(self._folder, number)[0], rng) for number in rng.choice(worlds, 2)
-            )
-            start = _START + rng.uniform(-1, 1, 3) * (0.5, 0.5, 0.3)
-            varied = replace(
-                scenario, circles=np.vstack([near[near[:, 1] < cut], far[far[:, 1] > cut]]), start=start
-            )
+            # BARN numbers its worlds by difficulty, and the hard ones have the most to teach.
+            numbers = rng.choice(worlds, (2, 2)).max(axis=1)
+            near, far = (_flipped(_read_world(self._folder, number)[0], rng) for number in numbers)
+            cut = _FIELD[0] + 2 * _RADIUS * rng.integers(-10, 40)
+            varied = replace(scenario, circles=np.vstack([near[near[:, 1] < cut], far[far[:, 1] > cut]]))
+            field = Field(varied, self._robot)
             # BARN leaves about enough room for the robot to turn on the spot all the way.
-            if Field(varied, self._robot).connects(start, _GOAL, 0.9 * self._robot.radius + 0.06):
+            open_way = field.region(_GOAL, 0.9 * self._robot.radius + 0.06)
+            if not field.at(open_way, scenario.start):
+                continue
+            places = field.points(open_way & (field.clearance > self._robot.radius + 0.04))
+            if rng.random() < 0.5:
                 return varied
+            place = rng.choice(places[(places[:, 1] > _FIELD[0] - 0.6) & (places[:, 1] < _FIELD[1] - 1)])
+            return replace(varied, start=np.append(place, rng.normal(_START[2], 1)))
         return scenario
 
 

@@ -15,6 +15,7 @@ from scout_learn.sim.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario, tim
 CELL = 0.05  # m
 UNREACHABLE = 1e6
 WAY_AHEAD = 2.5  # m; a corridor is blocked if no way as wide as the robot leads this far on
+_SQUEEZE = 0.08  # m to spare on each side in the tightest gap that a route takes
 _COMFORT = 0.35  # m beyond the body within which a route pays for being near an obstacle
 
 
@@ -37,15 +38,23 @@ class Field:
     def _cell(self, point: Array) -> tuple[int, int]:
         return round((point[1] - self.origin[1]) / CELL), round((point[0] - self.origin[0]) / CELL)
 
-    def connects(self, start: Array, end: Array, clearance: float) -> bool:
+    def at(self, layer: Array, point: Array) -> float:
+        return layer[self._cell(point)]
+
+    def points(self, cells: Array) -> Array:
+        """The places (count, 2) of the marked cells."""
+        return self.origin + CELL * np.argwhere(cells)[:, ::-1]
+
+    def region(self, point: Array, clearance: float) -> Array:
+        """The cells that a disc with this radius can reach from `point`."""
         from scipy.ndimage import label
 
         regions, _ = label(self.clearance >= clearance)
-        return bool(regions[self._cell(start)] == regions[self._cell(end)] != 0)
+        return (regions == self.at(regions, point)) & (regions > 0)
 
     def cost_to(self, point: Array, limit: float = UNREACHABLE) -> Array:
         """Each cell's distance to `point` in metres, lengthened where the way is tight."""
-        narrowest = self._robot.width / 2 + 0.08
+        narrowest = self._robot.width / 2 + _SQUEEZE
         return _march(self.clearance, *self._cell(point), narrowest, self._robot.radius + _COMFORT, limit)
 
     def route(self, cost: Array, start: Array) -> Array:
@@ -73,9 +82,11 @@ def routed(
             roomy &= _apart(field, lane[:4], robot.radius + PERSON_RADIUS + 0.1)
 
     def pick(cells: Array) -> Array:
-        return field.origin + CELL * rng.choice(np.argwhere(cells))[::-1] if cells.any() else scenario.goal
+        return rng.choice(field.points(cells)) if cells.any() else scenario.goal
 
-    goal = pick(roomy & (field.cost_to(scenario.goal) < UNREACHABLE)) if anywhere else scenario.goal
+    goal = (
+        pick(roomy & (field.region(scenario.goal, robot.width / 2 + _SQUEEZE))) if anywhere else scenario.goal
+    )
     cost = field.cost_to(goal, longest)
     reachable = roomy & (cost < longest)
     start = pick(reachable & (cost >= 0.4 * cost.max(initial=0, where=reachable)))

@@ -1,0 +1,143 @@
+"""Simulate, fit, train and drive, through the command line."""
+
+import json
+
+import numpy as np
+import pytest
+
+from scenes import hall, odometry_at, scan_of
+from scout_learn import load_pilot
+from scout_learn.core.detector import load_detector
+from scout_learn.core.pilot import Pilot
+from scout_learn.core.robot import Robot
+from scout_learn.jobs import simulate, train
+from scout_learn.learn.blockage import gap_width
+from scout_learn.logs.load import load_demonstrations, load_scans
+from scout_learn.logs.settings import BagSettings
+from scout_learn.logs.traces import write_traces
+from scout_learn.sim.corridors import Corridors
+from scout_learn.sim.expert import Expert
+from scout_learn.sim.rollout import record
+from scout_learn.sim.simulator import Simulator
+
+ROBOT = Robot()
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    path = tmp_path_factory.mktemp("trained") / "policy.npz"
+    train.train(train.Recipe(rounds=4, episodes=80, hidden=(128, 64))).save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def bag(tmp_path_factory):
+    path = tmp_path_factory.mktemp("bags") / "expert"
+    simulate.run(simulate.Settings(out=path, episodes=40, blocked_share=0.6))
+    return path
+
+
+def test_a_quickly_trained_policy_still_drives(scout, trained):
+    [clone] = scout("evaluate", trained, "--episodes=100", "--no-baseline")["policies"]
+    assert clone["success"]["rate"] >= 0.7
+    assert clone["collision"]["rate"] <= 0.03
+
+
+def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tmp_path):
+    scenarios = [Corridors(ROBOT).scenario(seed) for seed in range(5)]
+    trace = record(Simulator(scenarios, ROBOT), load_pilot(trained))[1][3]
+
+    pilot, lidar = load_pilot(trained), ROBOT.lidar
+    alone = [
+        pilot.drive(
+            scan_of(scan, lidar.angles[0], lidar.angle_increment), odometry_at(*pose, *velocity), goal
+        )
+        for scan, pose, velocity, goal in zip(
+            trace.scans, trace.odometry, trace.velocity, trace.goal, strict=True
+        )
+    ]
+    np.testing.assert_allclose(alone, trace.demonstrated, atol=1e-3)
+
+    write_traces(tmp_path / "bag", ROBOT, [trace])
+    [table] = load_demonstrations([tmp_path / "bag"], BagSettings())[0].values()
+    pilot.reset()
+    replayed = [pilot.decide(table.observation.take([row])).command[0] for row in range(len(table.time))]
+    np.testing.assert_allclose(replayed, trace.demonstrated, atol=1e-3)
+
+
+def test_training_does_not_depend_on_the_number_of_workers(bag):
+    recipe = train.Recipe(rounds=3, episodes=4, hidden=(16,), bags=(bag,), floor="randomised")
+    one, two = (train.train(recipe, workers=workers) for workers in (1, 2))
+    np.testing.assert_array_equal(one.model.layers[0][0], two.model.layers[0][0])
+    assert one.provenance["rows"] > 2 * 4000  # the bag's scans and their mirror images
+
+
+def test_a_clone_uses_the_lidar_and_is_driven_before_it_is_chosen(scout, bag, tmp_path):
+    result = scout("fit", "policy", bag, "--out", tmp_path / "p.npz", "--rollouts=20", "--family=trees")
+    assert result["goal_source"] == "goal_pose"
+    assert result["beats_baselines"]
+    assert result["test"]["angular"]["rmse"] < 0.9 * result["scan_blanked"]["angular"]["rmse"]
+    assert result["families"][0]["success"] > 0.2
+    assert load_pilot(tmp_path / "p.npz").policy.provenance["test"] == result["test"]
+
+
+def test_a_clone_of_drives_that_idle_at_both_ends_moves_off_at_once(scout, tmp_path):
+    def idling(trace):
+        rows = np.clip(np.arange(-100, len(trace.scans) + 100), 0, len(trace.scans) - 1)
+        columns = {name: column[rows] for name, column in vars(trace).items() if column is not None}
+        for name in ("velocity", "demonstrated", "applied"):
+            columns[name][:100] = columns[name][-100:] = 0
+        return type(trace)(**columns)
+
+    simulator = Simulator([hall(start=(0, y, 0)) for y in (-0.3, 0, 0.3)], ROBOT)
+    write_traces(tmp_path / "bag", ROBOT, map(idling, record(simulator, Pilot(Expert(simulator), ROBOT))[1]))
+    scout("fit", "policy", tmp_path / "bag", "--out", tmp_path / "p.npz", "--rollouts=0")
+    [trace] = record(Simulator([hall()], ROBOT), load_pilot(tmp_path / "p.npz"))[1]
+    assert trace.pose[10, 0] > 0.1
+
+
+@pytest.mark.parametrize("name", ["ros1_tb3_wall_b.bag", "ros1_tb3_person.bag"])
+def test_real_controllers_are_cloned(scout, data, tmp_path, name):
+    result = scout(
+        "fit", "policy", data / "bags" / name, "--robot=turtlebot3_burger", "--out", tmp_path / "p.npz"
+    )
+    assert result["goal_source"] == "none"
+    assert result["test"]["angular"]["rmse"] <= 0.3 * result["test"]["angular"]["baseline_rmse"]
+
+
+def test_the_same_bag_cannot_be_its_own_test(refused, bag, tmp_path):
+    assert "both to learn from and to test on" in refused(
+        "fit", "policy", bag, "--test", bag, "--out", tmp_path / "p"
+    )
+
+
+def test_a_detector_from_the_simulator_beats_the_front_range_rule(scout, tmp_path):
+    result = scout(
+        "fit", "detector", "--episodes=200", "--out", tmp_path / "d.npz", "--plot", tmp_path / "d.png"
+    )
+    assert result["labels"] == "simulator"
+    assert result["test"]["recall"] > 0.9
+    assert result["test"]["false_alarm_rate"] < 0.5 * result["baselines"]["front_range"]["false_alarm_rate"]
+    assert result["baselines"]["always_clear"]["recall"] == 0
+    assert (tmp_path / "d.png").stat().st_size > 1000
+
+
+def test_labels_from_a_csv_give_what_the_topic_gives(scout, refused, bag, tmp_path):
+    [scans] = load_scans([bag], BagSettings())[0].values()
+    edges = np.flatnonzero(np.diff(scans.labels, prepend=False, append=False)).reshape(-1, 2)
+    lines = [f"{scans.time[a] - 0.01:.2f};{scans.time[b - 1] + 0.01:.2f}".replace(".", ",") for a, b in edges]
+    (tmp_path / "labels.csv").write_text("\ufeffStart;End\n" + "\n".join(lines))
+    flags = ("fit", "detector", bag, "--out", tmp_path / "d.npz", "--costs", 9, 1)
+    topic, csv = scout(*flags), scout(*flags, "--labels", tmp_path / "labels.csv")
+    assert (topic["labels"], csv["labels"]) == ("topic", "csv")
+    assert json.dumps(csv["test"]) == json.dumps(topic["test"])
+    assert load_detector(tmp_path / "d.npz").threshold == 0.1
+
+    (tmp_path / "labels.csv").write_text("start,end\n1700000000,1700000005\n")
+    assert "line 2" in refused(*flags, "--labels", tmp_path / "labels.csv")
+
+
+def test_the_gap_rule_measures_a_door():
+    ranges = np.full((1, 120), 1.0, np.float32)
+    ranges[0, np.arange(-9, 10)] = 5
+    assert gap_width(ranges, 1.0, 2.0)[0] == pytest.approx(-1.0)
