@@ -1,6 +1,7 @@
 """The `scout` command: arguments, printing and exit codes. The work is in `jobs`."""
 
 import argparse
+import io
 import json
 import sys
 import typing
@@ -36,6 +37,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal without Unicode must not lose the result
+        sys.stdout.reconfigure(errors="replace")
     try:
         command = next((name for name in COMMANDS if name.split() == arguments[: len(name.split())]), None)
         if command is None:

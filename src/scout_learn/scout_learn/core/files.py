@@ -40,7 +40,7 @@ def read_yaml(path: Path) -> Json:
             return {str(name): value for name, value in super().construct_mapping(node, deep).items()}
 
     try:
-        content = yaml.load(read_text(path, max_megabytes=1).expandtabs(4), Loader)
+        content = yaml.load(read_text(path, max_megabytes=1).replace("\xa0", " ").expandtabs(2), Loader)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>",', "at").split())
         raise ScoutError(f"{path}: not valid YAML: {cause}") from error

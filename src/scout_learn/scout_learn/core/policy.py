@@ -17,6 +17,8 @@ from scout_learn.core.types import Array, Json
 # Anything that proposes commands (N, 2), as m/s and rad/s, for a batch of observations.
 Policy = Callable[[Observation], Array]
 
+_PERSISTENCE = 2.5  # logits, at the full turn rate
+
 
 @dataclass(frozen=True)
 class CommandGrid:
@@ -61,6 +63,14 @@ class CommandGrid:
             probabilities.shape
         )
 
+    def persistence(self, velocity: Array) -> Array:
+        """Logits that keep a slow robot turning as it is. Torn between left and right, it would dither."""
+        return (velocity[:, 1:] * (velocity[:, :1] < 0.27 * self.speeds[-1])) * self._leaning
+
+    @cached_property
+    def _leaning(self) -> Array:
+        return _PERSISTENCE * np.sign(self.commands[:, 1]) / self.turn_rates[-1]
+
     def decode(self, logits: Array) -> Array:
         """The mean command round the likeliest class."""
         odds = np.exp(logits - np.maximum.reduce(logits, axis=1, keepdims=True))
@@ -80,6 +90,8 @@ class LearnedPolicy:
         outputs = self.model.predict(self.features(observation))
         if outputs.shape[1] == 2:  # a regression on the command itself
             return np.clip(outputs, self.grid.commands[0], self.grid.commands[-1])
+        if self.features.velocity:
+            outputs += self.grid.persistence(observation.velocity)
         return self.grid.decode(outputs)
 
     def save(self, path: Path) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Array
-from scout_learn.logs.delimited import plain, read_delimited
+from scout_learn.logs.delimited import Sheet, plain, read_delimited
 
 _BLOCKED = {
     "1": True,
@@ -36,12 +36,18 @@ def read_labels(path: Path, time: Array) -> Array:
         raise sheet.error(
             row, first, f"is after the bag's end at {time.max():.1f} s; count from its beginning"
         )
-    named = [index for index, name in enumerate(sheet.names or ()) if plain(name) in ("blocked", "label")]
     blocked = np.ones(len(starts), bool)
-    for column in named[:1] if sheet.names else range(2, len(sheet.columns))[:1]:
+    for column in [index for index in range(len(sheet.columns)) if _says_blocked(sheet, index)][:1]:
         for row, cell in enumerate(sheet.columns[column]):
             if plain(cell) not in _BLOCKED:
                 raise sheet.error(row, column, "must be blocked or clear, true or false, or 1 or 0")
             blocked[row] = _BLOCKED[plain(cell)]
     begun = np.searchsorted(np.sort(starts[blocked]), time, side="right")
     return begun > np.searchsorted(np.sort(ends[blocked]), time, side="left")
+
+
+def _says_blocked(sheet: Sheet, column: int) -> bool:
+    if not sheet.names:
+        return column == 2
+    cells = set(map(plain, sheet.columns[column]))
+    return plain(sheet.names[column]) in ("blocked", "label") or "clear" in cells

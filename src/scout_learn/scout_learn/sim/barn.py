@@ -66,7 +66,7 @@ class Barn:
         return flipped if split == "validation" else self._harder(flipped, worlds, rng)
 
     def _harder(self, scenario: Scenario, worlds: list[int], rng: np.random.Generator) -> Scenario:
-        """A few hundred worlds are soon learnt by heart, so splice them, and often start in the thick of one."""
+        """A few hundred worlds are soon learnt by heart, so splice them, and often start inside one."""
         for _ in range(8):
             # BARN numbers its worlds by difficulty, and the hard ones have the most to teach.
             numbers = rng.choice(worlds, (2, 2)).max(axis=1)

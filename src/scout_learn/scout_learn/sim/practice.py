@@ -20,7 +20,7 @@ from scout_learn.sim.scenario import Scenario, Split, Worlds
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.wobble import Wobble
 
-_LABEL_PERIOD = 0.2  # s; scans closer together say little that is new
+_LABEL_SPACING = 0.16  # m at a walking pace; scans closer together say little that is new
 _STALL = 8.0  # s without getting nearer the goal, after which an episode only repeats itself
 
 
@@ -73,7 +73,8 @@ class Practice:
         return scores.episodes()
 
     def _label_now(self, simulator: Simulator) -> bool:
-        return simulator.ticks % max(round(_LABEL_PERIOD / self.robot.period), 1) == 0
+        stride = min(self.robot.max_speed, 0.8) * self.robot.period
+        return simulator.ticks % max(round(_LABEL_SPACING / stride), 1) == 0
 
     def _simulator(self, seeds: Sequence[int], split: Split) -> Simulator:
         return Simulator([self._scenario(seed, split) for seed in seeds], self.robot, self.floor, self.twin)

@@ -14,7 +14,6 @@ from scout_learn.core.scan import ScanBinner
 from scout_learn.core.types import Array
 from scout_learn.sim.planner import Field
 from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.wobble import Wobble  # noqa: F401
 
 # Changes the commands (robots, 2) on their way to the base.
 Disturbance = Callable[[Simulator, Array], Array]
