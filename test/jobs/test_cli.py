@@ -56,7 +56,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing(refused, tmp_path, monkeypat
 
 def test_the_demo_leaves_three_models_a_bag_and_a_page(scout, tmp_path):
     result = scout("demo", "--out", tmp_path, "--demonstrations=80", "--episodes=30")
-    go_to_goal, _, clone = result["evaluation"]["policies"]
+    go_to_goal, clone = result["evaluation"]["baseline"], result["evaluation"]["policies"][1]
     assert clone["success"]["rate"] > go_to_goal["success"]["rate"] + 0.4
     assert load_pilot(tmp_path / "policy.npz", detector=tmp_path / "detector.npz").detector
     assert load_dynamics(tmp_path / "dynamics.npz").dt > 0

@@ -26,7 +26,7 @@ _NO_ROS = "rclpy is not installed (its wheels exist for Linux x86_64 only), so t
 class Settings(BaseSettings):
     out: Path = setting(Path("out/demo"), "the folder to fill: a new one, or an earlier demo's")
     demonstrations: int = setting(300, "drives that the expert records", low=40, high=10_000)
-    episodes: int = setting(400, "unseen corridors that each policy drives", low=1, high=100_000)
+    episodes: int = setting(500, "unseen corridors that each policy drives", low=1, high=100_000)
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 
 
@@ -36,7 +36,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     bag, policy, detector = out / "bags" / "expert", out / "policy.npz", out / "detector.npz"
     result = {
         "simulate": simulate.run(
-            simulate.Settings(out=bag, episodes=settings.demonstrations, seed=seed), progress
+            simulate.Settings(out=bag, episodes=settings.demonstrations, blocked_share=0.3, seed=seed),
+            progress,
         )
     }
     fits = {
@@ -50,7 +51,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         fits, in_order(list(fits.values()), 0, "Fitting three models from the bag", progress), strict=True
     )
     trial = evaluate.Settings(
-        policies=("go-to-goal", "dwa", str(policy)),
+        policies=("dwa", str(policy)),
         episodes=settings.episodes,
         seed=seed,
         out=out / "evaluation.json",

@@ -14,7 +14,7 @@ from scout_learn.core.features import Features
 from scout_learn.core.files import fingerprint
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.settings import setting
-from scout_learn.core.types import Json, Progress, silent
+from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.jobs.inputs import check_outputs
 from scout_learn.jobs.workers import in_order
 from scout_learn.learn.splits import split_by_group
@@ -91,11 +91,11 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             blockage.threshold_for_recall(rule(validation.ranges), validation.blocked, recall),
         )
     scores = {
-        name: blockage.alarm_scores(values >= cut, test, rng)
+        name: _scores(values >= cut, test)
         | {"false_alarm_rate_at_recall_98": blockage.false_alarms_at(values, test.blocked, _DEFAULT_RECALL)}
         for name, (values, cut) in scored.items()
     }
-    scores["always_clear"] = blockage.alarm_scores(np.zeros_like(test.blocked), test, rng)
+    scores["always_clear"] = _scores(np.zeros_like(test.blocked), test)
     progress("Fitting the detector", 1)
     provenance = {
         **origin,
@@ -169,18 +169,37 @@ def _split(rows: "Labelled") -> list["Labelled"]:
     return parts
 
 
-def describe(result: Json) -> Iterator[Block]:
-    def share(scores: Json, name: str) -> str | None:
-        interval = scores[f"{name}_interval"]
-        return interval and percent({"rate": scores[name], "low": interval[0], "high": interval[1]})
+def _scores(alarms: Array, rows: "Labelled") -> Json:
+    """Each share, and its 95% interval, which allows for neighbouring scans being alike."""
+    from scout_learn.learn.metrics import classification_scores
+    from scout_learn.stats.intervals import grouped_wilson
 
+    scores = {"confusion": classification_scores(rows.blocked, alarms, ("clear", "blocked"))["confusion"]}
+    shares = {
+        "recall": (alarms, rows.blocked),
+        "precision": (rows.blocked, alarms),
+        "false_alarm_rate": (alarms, ~rows.blocked),
+    }
+    for name, (hits, among) in shares.items():
+        interval = grouped_wilson(hits[among], rows.group[among]) if among.any() else None
+        scores |= {name: float(hits[among].mean()) if interval else None, f"{name}_interval": interval}
+    return scores
+
+
+def describe(result: Json) -> Iterator[Block]:
     yield from result["notes"]
     yield f"Labels: {_SOURCES[result['labels']]}."
     rows = []
     for name, scores in {"detector": result["test"], **result["baselines"]}.items():
         equal = scores.get("false_alarm_rate_at_recall_98")
-        shares = [share(scores, key) for key in ("recall", "precision", "false_alarm_rate")]
-        rows.append([name.replace("_", " "), *shares, None if equal is None else f"{equal:.1%}"])
+        shares = [scores[f"{key}_interval"] for key in ("recall", "precision", "false_alarm_rate")]
+        rows.append(
+            [
+                name.replace("_", " "),
+                *(share and percent(share) for share in shares),
+                None if equal is None else f"{equal:.1%}",
+            ]
+        )
     columns = ["", "recall", "precision", "false alarms", "false alarms at 98% recall"]
     yield Table("On held-out scans, with 95% intervals", columns, rows)
     clear, blocked = result["test"]["confusion"]

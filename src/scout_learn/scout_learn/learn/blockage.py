@@ -11,7 +11,6 @@ from scout_learn.core.models import Network
 from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, MIRRORED_BINS
 from scout_learn.core.types import Array, Json
 from scout_learn.learn.estimators import evenly, fit_network
-from scout_learn.learn.metrics import classification_scores
 
 # Binned scans (N, BINS) → a score (N,) that is higher where a corridor is more likely blocked.
 Scorer = Callable[[Array], Array]
@@ -60,14 +59,10 @@ def cautious_threshold(scores: Array, rows: Labelled, recall: float, rng: np.ran
     """A threshold that reaches `recall` in nine of ten resamplings of whole groups, and not just by luck."""
     order = np.argsort(-scores[rows.blocked])
     _, group = np.unique(rows.group[rows.blocked][order], return_inverse=True)
-    caught = _resampled(group.max() + 1, 200, rng)[:, group].cumsum(axis=1)
+    groups = group.max() + 1
+    caught = rng.multinomial(groups, np.full(groups, 1 / groups), 200)[:, group].cumsum(axis=1)
     needed = (caught >= recall * caught[:, -1:]).argmax(axis=1)
     return float(scores[rows.blocked][order][int(np.quantile(needed, 0.9))])
-
-
-def _resampled(groups: int, times: int, rng: np.random.Generator) -> Array:
-    """How often each group is drawn in each bootstrap sample."""
-    return rng.multinomial(groups, np.full(groups, 1 / groups), times)
 
 
 def false_alarms_at(scores: Array, blocked: Array, recall: float) -> float:
@@ -113,30 +108,6 @@ def tuned_rules(rows: Labelled, recall: float) -> dict[str, Scorer]:
             partial(gap_width, half_angle=a, depth=depth) for a in angles[3:] for depth in depths
         ),
     }
-
-
-def alarm_scores(alarms: Array, rows: Labelled, rng: np.random.Generator) -> Json:
-    """Recall, precision and false alarm rate, with 95% intervals from resampling whole groups."""
-    _, group = np.unique(rows.group, return_inverse=True)
-    groups = group.max() + 1
-    counts = np.bincount(4 * group + 2 * rows.blocked + alarms, minlength=4 * groups).reshape(groups, 4)
-    weights = np.vstack([np.ones(groups), _resampled(groups, 1000, rng)])
-    quiet, false_alarms, misses, hits = (weights @ counts).T
-    scores: Json = {
-        "confusion": classification_scores(rows.blocked, alarms, ("clear", "blocked"))["confusion"]
-    }
-    shares = {
-        "recall": (hits, misses),
-        "precision": (hits, false_alarms),
-        "false_alarm_rate": (false_alarms, quiet),
-    }
-    for name, (part, rest) in shares.items():
-        values = np.divide(part, part + rest, out=np.full(len(part), np.nan), where=part + rest > 0)
-        scores[name] = float(values[0])
-        scores[f"{name}_interval"] = (
-            None if np.isnan(values[0]) else np.nanquantile(values, (0.025, 0.975)).tolist()
-        )
-    return scores
 
 
 def precision_recall(scores: Array, blocked: Array) -> Json:

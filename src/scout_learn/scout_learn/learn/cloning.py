@@ -73,7 +73,7 @@ class Cloner:
         return LearnedPolicy(features, model, self.robot, grid)
 
     def validate(self, families: tuple[str, ...], rows: Rows, progress: Progress) -> list[Candidate]:
-        """Each family, at each level of detail, with its error on held-out blocks of time; best first."""
+        """Each family at its best level of detail, by the error on held-out blocks of time; best first."""
         units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
         detail = slice(-1 if len(rows.commands) > 5 * _LONG else 0, None)
         choices = [(family, sectors) for family in families for sectors in FAMILIES[family][detail]]
@@ -87,10 +87,9 @@ class Cloner:
                 baseline += np.sum(((rows.commands[train].mean(axis=0) - asked.commands) / units) ** 2)
             candidates.append(Candidate(family, float(np.sqrt(misses / max(baseline, 1e-12))), policy))
         progress("Trying model families", 1)
-        return sorted(
-            candidates,
-            key=lambda candidate: candidate.error * (_TREES_FAVOUR if candidate.family == "trees" else 1),
-        )
+        candidates.sort(key=lambda one: one.error * (_TREES_FAVOUR if one.family == "trees" else 1))
+        names = [candidate.family for candidate in candidates]
+        return [candidates[names.index(family)] for family in dict.fromkeys(names)]
 
     def finish(self, candidate: Candidate, rows: Rows) -> LearnedPolicy:
         """A short bag cannot spare its validation rows."""
@@ -130,8 +129,9 @@ def held_out_scores(policy: LearnedPolicy, train: Rows, test: Rows) -> Json:
 
     baselines = {"mean": scores(mean), "repeat_last": scores(test.previous)}
     if policy.features.goal:
-        steering = least_squares(_towards_goal(train), train.commands, 1e-6)
-        baselines["steer_to_goal"] = scores(steering.predict(_towards_goal(test)))
+        steering = fit_ridge(_towards_goal(train), train.commands, np.random.default_rng(0))
+        shown = train.commands.min(axis=0), train.commands.max(axis=0)
+        baselines["steer_to_goal"] = scores(steering.predict(_towards_goal(test)).clip(*shown))
     # A typical scan, not an empty one, which would fail only for being unlike any it has seen.
     typical = np.sort(evenly(train.observation.ranges, 1001), axis=0)[min(len(train.commands), 1001) // 2]
     blanked = test.observation._replace(
@@ -148,4 +148,4 @@ def held_out_scores(policy: LearnedPolicy, train: Rows, test: Rows) -> Json:
 def _towards_goal(rows: Rows) -> Array:
     x, y = rows.observation.goal.T
     bearing = np.arctan2(y, x)
-    return np.column_stack([bearing, np.sin(bearing), np.cos(bearing)])
+    return np.column_stack([bearing, np.abs(bearing)])

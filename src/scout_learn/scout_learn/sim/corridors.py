@@ -84,7 +84,7 @@ class Corridors:
             seed=seed,
             start=np.append(_xy(legs[0].point(0, rng.uniform(-room, room))), rng.uniform(-0.7, 0.7)),
             goal=_xy(legs[-1].point(legs[-1].length)),
-            time_limit=limit if blocked_at is None else limit / 2.4,
+            time_limit=limit if blocked_at is None else limit / 2,
             bounds=np.array([walls[:, :2].min(axis=0), walls[:, :2].max(axis=0)]),
             walls=walls,
             circles=np.array([(*_xy(leg.point(a, b)), r) for leg in legs for a, b, r in leg.posts]).reshape(

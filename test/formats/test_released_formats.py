@@ -1,0 +1,37 @@
+"""What a release stored must open in every later one. Add files here; never rewrite them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from scenes import room_ranges, seen
+from scout_learn import load_dynamics, load_pilot
+
+V1 = Path(__file__).with_name("v1")
+SEEN = seen(room_ranges(ahead=1.2, left=0.8), goal=(2.0, 1.0))._replace(velocity=np.array([[0.1, 0.5]]))
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("network", [0.69519, 0.22374]), ("trees", [0.45322, -0.06116]), ("lwlr", [0.45387, -0.06004])],
+)
+def test_version_1_policies_give_the_commands_they_gave(name, command):
+    assert load_pilot(V1 / f"{name}.npz").policy(SEEN)[0] == pytest.approx(command, abs=1e-4)
+
+
+def test_a_version_1_detector_and_dynamics_model_answer_as_they_did():
+    detector = load_pilot(V1 / "trees.npz", detector=V1 / "detector.npz").detector
+    assert detector.probability(SEEN.ranges) == pytest.approx([0.4032], abs=1e-4)
+    end = load_dynamics(V1 / "dynamics.npz").rollout([[0.5, 0.3]] * 20)[-1]
+    assert end == pytest.approx([0.82213, 0.23966, 0.54375], abs=1e-4)
+
+
+def test_a_version_1_evaluation_gives_the_verdict_it_gave(scout):
+    verdict = scout("compare", V1 / "evaluation.json")
+    assert (verdict["verdict"], verdict["p_value"]) == ("run B", 2 / 2**8)
+
+
+def test_the_sample_bag_opens_whole(scout):
+    [bag] = scout("inspect", Path(__file__).parents[2] / "bags" / "sample")["bags"]
+    assert (bag["scans"], bag["odometry"], bag["commands"], bag["problems"]) == (753, 753, 753, [])
