@@ -21,7 +21,7 @@ class Arguments(Simulated):
     out: Path | None = setting(
         None, "a folder that keeps the bag and the models; by default, a temporary one"
     )
-    demonstrations: int = setting(150, "drives of the expert to learn from", low=10)
+    demonstrations: int = setting(300, "drives of the expert to learn from", low=100)
 
 
 def nodes(launch):

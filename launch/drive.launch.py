@@ -16,8 +16,8 @@ def nodes(launch):
 
 def generate_launch_description():
     passed = {
-        PolicyNode: ("policy", "detector", "robot", "max_speed"),
-        BlockedDetector: ("detector", "robot"),
+        PolicyNode: ("policy", "detector", "threshold", "robot", "max_speed"),
+        BlockedDetector: ("detector", "threshold", "robot"),
         ScoutSim: (*WORLD, "goal", "episodes"),
         Logger: ("output",),
     }

@@ -15,7 +15,7 @@ class Arguments(Simulated):
 
 
 def nodes(launch):
-    expert = {"expert": True, "episodes": 20, "speed": 20, "blocked_share": 0.2}
+    expert = {"expert": True, "episodes": 100, "speed": 50, "blocked_share": 0.2}
     driving = expert if launch.settings.driver == "expert" else {}
     simulator = launch.node(ScoutSim, split="train", wait_for=[Logger.NAME], **driving)
     return [simulator, launch.node(Logger), *launch.viewer()]

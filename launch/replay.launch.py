@@ -23,7 +23,7 @@ def nodes(launch):
 def generate_launch_description():
     passed = {
         Player: ("bag", "speed", "bag_namespace", "scan_topic"),
-        PolicyNode: ("policy", "detector", "robot"),
+        PolicyNode: ("policy", "detector", "threshold", "robot"),
         BlockedDetector: ("detector", "threshold", "robot"),
     }
     return describe(Arguments, passed, nodes)

@@ -13,10 +13,11 @@ def nodes(launch):
 
 
 def generate_launch_description():
+    detecting = "detector", "threshold", "robot"
     passed = {
-        PolicyNode: ("policy", "detector", "robot", "enabled", "max_speed", "max_turn_rate", "command_type"),
+        PolicyNode: ("policy", *detecting, "enabled", "max_speed", "max_turn_rate", "command_type"),
         Watchdog: ("command_type",),
-        BlockedDetector: ("detector", "robot"),
+        BlockedDetector: detecting,
         Logger: ("output", "topics"),
     }
     return describe(Watched, passed, nodes)

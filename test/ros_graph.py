@@ -63,8 +63,8 @@ class Process(subprocess.Popen):
     def is_refused(self):
         """Its one line of error."""
         assert self.wait(60) == 2, self.output
-        (line,) = (line for line in self.output.splitlines() if not line.startswith(("[INFO]", "[WARN]")))
-        return line
+        assert "Traceback" not in self.output
+        return self.output.splitlines()[-1]
 
 
 class Heard(list):

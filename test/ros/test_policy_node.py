@@ -81,6 +81,10 @@ def test_bad_data_stops_it_with_a_reason_and_good_data_resumes(graph, tiny):
         wait(lambda reason=reason, start=start: reason in said[start:])
         setattr(base, name, good)
     assert np.isfinite(base.commands).all()
+    base.ranges = np.full(360, 0.5)
+    wait(lambda: said[-1] == "corridor blocked")
+    assert graph.set("policy_node", threshold=0.99).successful
+    base.commands.next(moving)
 
 
 def test_time_running_backwards_sends_zero_and_starts_again_from_rest(graph, tiny):
@@ -164,7 +168,7 @@ def test_bad_parameters_are_refused_in_one_line(graph, tiny, tmp_path):
         "max_speed must be at least 0": graph.start("policy_node", max_speed=-1, **good),
     }
     for cause, node in cases.items():
-        assert cause in node.is_refused()
+        assert cause in node.is_refused() == node.output.strip()
 
 
 @pytest.mark.parametrize("kind", [Twist, TwistStamped])

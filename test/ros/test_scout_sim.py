@@ -1,6 +1,8 @@
 import json
+import operator
 import signal
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,7 +13,7 @@ from ros_graph import Base, wait
 # isort: split
 from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import OccupancyGrid, Odometry
-from rclpy.qos import DurabilityPolicy, QoSCompatibility, QoSProfile, ReliabilityPolicy, qos_check_compatible
+from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
@@ -77,22 +79,19 @@ def test_the_rviz_config_fits_the_live_graph(graph, tiny):
         kind = PLUGINS[plugin["Class"].removeprefix("rviz_default_plugins/")]
         if not kind:
             continue
-        topic = plugin["Topic"]
-        rviz = QoSProfile(
-            depth=topic["Depth"],
-            reliability=ReliabilityPolicy[topic["Reliability Policy"].upper().replace(" ", "_")],
-            durability=DurabilityPolicy[topic["Durability Policy"].upper().replace(" ", "_")],
-        )
-        sends = plugin in RVIZ["Tools"]
+        topic, sends = plugin["Topic"], plugin in RVIZ["Tools"]
+        rviz = topic["Reliability Policy"] == "Reliable", topic["Durability Policy"] == "Transient Local"
         peers = (
             graph.node.get_subscriptions_info_by_topic if sends else graph.node.get_publishers_info_by_topic
         )
-        for peer in wait(lambda peers=peers, topic=topic: peers(topic["Value"])):
-            ends = (rviz, peer.qos_profile) if sends else (peer.qos_profile, rviz)
-            assert (peer.topic_type, qos_check_compatible(*ends)[0] != QoSCompatibility.ERROR) == (
-                kind,
-                True,
-            ), topic
+        for peer in wait(partial(peers, topic["Value"])):
+            qos = peer.qos_profile
+            ours = (
+                qos.reliability == ReliabilityPolicy.RELIABLE,
+                qos.durability == DurabilityPolicy.TRANSIENT_LOCAL,
+            )
+            offered, asked = (rviz, ours) if sends else (ours, rviz)
+            assert peer.topic_type == kind and all(map(operator.ge, offered, asked)), topic
 
 
 def test_one_episode_through_the_nodes_is_the_batched_rollout(graph, trained, tmp_path):

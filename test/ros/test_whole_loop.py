@@ -22,7 +22,7 @@ from scout_learn_ros import messages
 PATIENT = {"enabled": True, "timeout": 10}  # in lock-step, a stall of the machine is no fault
 
 
-def test_a_drive_is_recorded_fitted_and_evaluated(graph, trained, tiny, tmp_path):
+def test_a_drive_is_recorded_fitted_and_evaluated(graph, trained, tiny, scout, tmp_path):
     verdicts = graph.listen(Bool, "blocked")
     running = [
         graph.start("logger", output="bags/drive", use_sim_time=True),
@@ -42,9 +42,11 @@ def test_a_drive_is_recorded_fitted_and_evaluated(graph, trained, tiny, tmp_path
     assert load_dynamics(tmp_path / "own" / "dynamics.npz").rollout(np.tile((0.5, 0), (20, 1)))[-1, 0] > 0.1
 
     logger = graph.start("logger", output="bags/expert", use_sim_time=True)
-    graph.simulate(expert=True, episodes=6, split="train", blocked_share=0.5, wait_for=["logger"])
+    graph.simulate(expert=True, episodes=3, split="train", wait_for=["logger"])
     logger.ends_cleanly(signal.SIGINT)
-    graph.start("fitter", bags=["bags"], out="models").ends_cleanly()
+    scout("simulate", "--episodes", 12, "--blocked-share", 1, "--out", tmp_path / "blocked")
+    graph.start("fitter", bags=["bags"], out="models", models=["policy"]).ends_cleanly()
+    graph.start("fitter", bags=["blocked"], out="models", models=["detector"]).ends_cleanly()
     assert load_policy(tmp_path / "models" / "policy.npz").features.goal
     assert 0 < load_detector(tmp_path / "models" / "detector.npz").threshold < 1
 

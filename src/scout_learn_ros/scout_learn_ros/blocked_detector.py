@@ -9,7 +9,7 @@ import numpy as np
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float32
 
-from scout_learn.core.detector import load_detector
+from scout_learn.core.detector import Detector, load_detector
 from scout_learn.core.pilot import Pilot, Reason
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
@@ -18,13 +18,17 @@ from scout_learn_ros import markers, transforms
 from scout_learn_ros.graph import Sensor
 from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
 
+THRESHOLD_HELP = "the probability from which the detector says blocked; by default, the model's own"
+
+
+def with_threshold(detector: Detector, threshold: float | None) -> Detector:
+    return detector if threshold is None else replace(detector, threshold=threshold)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
     detector: Path = setting(REQUIRED, "the detector's model file")
-    threshold: float | None = setting(
-        None, "the probability from which it says blocked; by default, the model's own", low=0, high=1
-    )
+    threshold: float | None = setting(None, THRESHOLD_HELP, low=0, high=1)
     robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the detector's own")
     base_frame: str = setting("base_link", "the robot's frame, for the lidar's transform and the marker")
 
@@ -53,8 +57,7 @@ class BlockedDetector(ScoutNode):
         self.every(0.1, self._report)
 
     def changed(self, names: list[str]) -> None:
-        threshold = self.settings.threshold
-        self._detector = self._fitted if threshold is None else replace(self._fitted, threshold=threshold)
+        self._detector = with_threshold(self._fitted, self.settings.threshold)
         self._blocked = np.zeros(1, bool)  # the hysteresis of the old threshold must not outlast it
 
     def _hear_scan(self, raw: bytes) -> None:

@@ -1,5 +1,6 @@
 """Commands as Twist or TwistStamped. The distro does not tell which a robot uses; the graph does."""
 
+import struct
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ from rclpy.duration import Duration
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.supervisor import STOP, STOPS_SENT, Command
 from scout_learn_ros.graph import Follower
+from scout_learn_ros.messages import header, twist
 from scout_learn_ros.node import ScoutNode
 
 _TWIST, _STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
+_TWIST_CDR = struct.Struct("<4sd32xd")  # little-endian CDR, linear.x and angular.z
 _ONLOOKERS = ("logger", "fitter", "rosbag2_recorder", "_ros2cli")  # they subscribe to whatever is published
 
 
@@ -34,7 +37,6 @@ class CommandPublisher:
         self._asked = {"twist": _TWIST, "twist_stamped": _STAMPED}.get(settings.command_type)
         self._type_name = ""
         self._publisher: Any = None
-        self._stamped = TwistStamped()
         self.refresh()
 
     def refresh(self) -> None:
@@ -56,14 +58,11 @@ class CommandPublisher:
             )
 
     def send(self, command: Command) -> None:
-        message = self._stamped
-        twist = message.twist
-        twist.linear.x, twist.angular.z = command
         if self._type_name == _TWIST:
-            self._publisher.publish(twist)
+            self._publisher.publish(_TWIST_CDR.pack(b"\0\1", *command))
         elif self._type_name:
-            message.header.stamp, message.header.frame_id = self._clock.now().to_msg(), self.frame
-            self._publisher.publish(message)
+            head = header(self._clock.now().nanoseconds, self.frame)
+            self._publisher.publish(TwistStamped(header=head, twist=twist(command)))
 
     def stop(self) -> None:
         """Send zeros, and give them time to arrive."""

@@ -73,7 +73,7 @@ class ScoutNode(Node):
             self._executor.spin_once()
 
     def interrupt(self) -> None:
-        """A signal came. It is noticed when a timer next wakes the node, so every node has one."""
+        """A signal came. It is noticed when the node next wakes, so every node has a timer or a tick."""
         self.finished = True
 
     def every(self, period: float, callback: Callable[[], None]) -> Any:

@@ -22,9 +22,11 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.supervisor import STOP, Command, Supervisor, SupervisorSettings
 from scout_learn.logs.cdr import ODOMETRY, SCAN, odometry_message, scan_message
 from scout_learn_ros import markers, transforms
+from scout_learn_ros.blocked_detector import THRESHOLD_HELP, with_threshold
 from scout_learn_ros.commands import CommandPublisher, CommandSettings, follow_commands
 from scout_learn_ros.graph import Sensor
 from scout_learn_ros.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
+from scout_learn_ros.quick_spin import quick_spin
 
 _TICK = 0.05  # s
 _LEVELS = {None: ERROR, Reason.CORRIDOR_BLOCKED: WARN} | {r: ERROR for r in Reason if r >= Reason.LIDAR_BLIND}
@@ -34,19 +36,20 @@ _LEVELS = {None: ERROR, Reason.CORRIDOR_BLOCKED: WARN} | {r: ERROR for r in Reas
 class Settings(CommandSettings, SafetySettings, SupervisorSettings):
     policy: Path = setting(REQUIRED, "the policy's model file")
     detector: Path | None = setting(None, "a detector's model file, to stop in a blocked corridor")
+    threshold: float | None = setting(None, THRESHOLD_HELP, low=0, high=1)
     robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the policy's own")
-    base_frame: str | None = setting(None, transforms.BASE_FRAME_HELP)
+    base_frame: str | None = setting(None, "the robot's frame; by default odometry's child, else base_link")
 
 
 class PolicyNode(ScoutNode):
     NAME, Settings = "policy_node", Settings
-    LIVE = ("enabled", "max_speed", "max_turn_rate")
+    LIVE = ("enabled", "max_speed", "max_turn_rate", "threshold")
 
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        pilot = load_pilot(settings.policy, settings.detector, settings.robot, settings.only(SafetySettings))
-        # With several messages waiting, rclpy takes them in the order of subscription: the scan comes last.
+        self._fitted = pilot = load_pilot(settings.policy, settings.detector, settings.robot)
+        # With several messages waiting, they are taken in the order of subscription: the scan comes last.
         frames = transforms.listen(self)
         self.subscribe(Odometry, "odom", self._hear_odometry, LATEST, raw=True)
         self.subscribe(PoseStamped, "goal_pose", lambda goal: self._follow(goal.header, [goal]), 1)
@@ -56,6 +59,7 @@ class PolicyNode(ScoutNode):
         self.create_service(SetBool, "~/enable", self._enable)
 
         self._supervisor = Supervisor(pilot, settings, frames)
+        self._rebuild_pilot(pilot.robot)
         self._mounting = transforms.Mounting(self, pilot.robot, frames)
         self._scans, self._odometry = Sensor(self, "scan", SCAN), Sensor(self, "odom", ODOMETRY)
         self._commands = CommandPublisher(self, settings)
@@ -66,12 +70,14 @@ class PolicyNode(ScoutNode):
         self._status, self._canvas = Status(self), markers.Canvas(self)
         self._driver, self._ticks = "", 0
         self._may_be_moving = False
-        self.every(_TICK, self._tick)
         self.log.info("ready, and enabled" if settings.enabled else "ready, in shadow: set enabled to drive")
+
+    def run(self) -> None:
+        quick_spin(self, _TICK, self._tick)
 
     def changed(self, names: list[str]) -> None:
         self._supervisor.configure(self.settings)
-        if "max_speed" in names or "max_turn_rate" in names:
+        if names != ["enabled"]:
             self._rebuild_pilot(self._supervisor.pilot.robot)
         self._tick()
 
@@ -82,8 +88,9 @@ class PolicyNode(ScoutNode):
         self._heartbeats.publish(Bool(data=False))
 
     def _rebuild_pilot(self, robot: Robot) -> None:
-        old = self._supervisor.pilot
-        self._supervisor.pilot = Pilot(old.policy, robot, old.detector, self.settings.only(SafetySettings))
+        settings, fitted = self.settings, self._fitted
+        detector = fitted.detector and with_threshold(fitted.detector, settings.threshold)
+        self._supervisor.pilot = Pilot(fitted.policy, robot, detector, settings.only(SafetySettings))
 
     def _enable(self, request: Any, response: Any) -> Any:
         response.success = self.set_parameters([Parameter("enabled", value=request.data)])[0].successful

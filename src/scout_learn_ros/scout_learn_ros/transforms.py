@@ -12,7 +12,6 @@ from scout_learn_ros.graph import message_class
 from scout_learn_ros.node import ScoutNode
 
 TFMessage = message_class("tf2_msgs/msg/TFMessage")
-BASE_FRAME_HELP = "the frame that commands are in; by default odometry's child frame, else base_link"
 _WAIT = 1.0  # s after the first scan in which a static transform may still be on its way
 _RECHECK = 1.0  # s
 
