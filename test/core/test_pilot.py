@@ -15,6 +15,7 @@ from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.safety import Safety, SafetySettings
 from scout_learn.core.scan import BIN_ANGLES, BINS
 from scout_learn.sim.baselines import GoToGoal
+from tiny_models import steady_policy
 
 ROBOT = Robot()
 
@@ -119,3 +120,12 @@ def test_drive_takes_the_goal_in_the_odom_frame():
     assert pilot.drive(scan_of(room_ranges()), facing_north, goal=(5, 7)) == pytest.approx((0.8, 0))
     assert pilot.drive(scan_of(room_ranges()), facing_north, goal=(3, 5))[1] > 0
     assert pilot.drive(scan_of([], step=0.1), facing_north, goal=(5, 7)) == (0, 0)
+
+
+@pytest.mark.parametrize(("ahead", "speed", "sides"), [(8, 0.2, {-1, 0, 1}), (1.5, 0.2, {0}), (8, 0, {0})])
+def test_only_a_robot_that_circles_short_of_a_far_goal_tries_its_sides(ahead, speed, sides):
+    pilot = Pilot(steady_policy(goal=True), ROBOT)
+    observation = seen(room_ranges(), goal=(ahead, 0.0))._replace(velocity=np.array([[speed, 0.0]]))
+    turns = [pilot.decide(observation).proposal[0, 1] for _ in range(250)]
+    assert not any(turns[:85])
+    assert set(np.sign(turns)) == sides

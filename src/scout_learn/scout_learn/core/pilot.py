@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scout_learn.core.detector import Detector, load_detector
+from scout_learn.core.detour import Detour
 from scout_learn.core.features import Observation
 from scout_learn.core.policy import LearnedPolicy, Policy, load_policy
 from scout_learn.core.robot import Robot, load_robot
@@ -76,6 +77,7 @@ class Pilot:
         self._last_sight = np.full((robots, BINS), np.nan, np.float32)
         self._blind_for = np.zeros(robots)
         self._stamp = math.nan
+        self._detour = Detour(robots) if isinstance(self.policy, LearnedPolicy) and self.needs_goal else None
 
     def keep(self, rows: Array) -> None:
         """Go on with only these robots of the batch."""
@@ -85,6 +87,8 @@ class Pilot:
             self._sure[rows],
         )
         self._last_sight, self._blind_for = self._last_sight[rows], self._blind_for[rows]
+        if self._detour:
+            self._detour.keep(rows)
 
     def drive(
         self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
@@ -116,11 +120,12 @@ class Pilot:
     def decide(self, observation: Observation, dt: float | None = None) -> Decision:
         """`dt` is the time since the last decision; by default, one period of the lidar."""
         dt = self.robot.period if dt is None else dt
-        ranges, goal, velocity, _ = observation
+        ranges, goal, velocity, nearest = observation
         distance = np.hypot(goal[:, 0], goal[:, 1])
         reason = np.zeros(len(ranges), np.uint8)  # each later line overrules the earlier ones
         with np.errstate(invalid="ignore", over="ignore"):
-            proposal = self.policy(observation)
+            aim = self._detour.aim(goal, distance, velocity, dt) if self._detour else goal
+            proposal = self.policy(Observation(ranges, aim, velocity, nearest))
             command, probability = proposal.astype(float), None
             if self.detector:
                 probability = self.detector.probability(ranges)
