@@ -106,6 +106,15 @@ def test_a_goal_in_the_map_moves_with_the_localiser_and_one_on_the_robot_stays_p
     assert goal_seen(0) is None
 
 
+@pytest.mark.parametrize(("resumed_at", "keeps_goal"), [(8.2, True), (0.0, False)])
+def test_a_goal_does_not_outlive_the_odom_frame_that_it_was_given_in(resumed_at, keeps_goal):
+    supervisor = supervise(goal=True)
+    supervisor.follow("odom", np.array([[12.0, 0]]))
+    supervisor.hear_odometry(odometry(8.0), 0)
+    supervisor.hear_odometry(odometry(resumed_at), 20)
+    assert (supervisor.hear_scan(scan(20), 20) != STOP) == keeps_goal
+
+
 def test_the_mount_is_found_through_a_chain_of_transforms():
     frames = Frames()
     frames.add("base_link", "tower", turned(math.pi / 2, x=0.1))

@@ -1,15 +1,13 @@
-"""docs/nodes.md against the nodes. Run this file as a script to write its parameter tables again."""
+"""docs/nodes.md against the nodes. With test/ on PYTHONPATH, this file as a script writes its tables."""
 
 import re
 import typing
 from importlib import import_module
 from pathlib import Path
 
-import pytest
-
+from ros_graph import wait
 from scout_learn.core.settings import REQUIRED, declarations
-
-pytest.importorskip("rclpy", reason="rclpy is not installed")
+from scout_learn_ros.node import about
 
 PAGE = Path(__file__).parents[2] / "docs" / "nodes.md"
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")
@@ -25,25 +23,18 @@ def table(match):
         )
         default = "required" if declared.default is REQUIRED else value and f"`{value}`"
         choices = typing.get_args(declared.kind) if typing.get_origin(declared.kind) is typing.Literal else ()
-        notes = [
-            declared.unit,
-            ", ".join(choices),
-            "*live*" * (name in node.LIVE),
-        ]
-        about = f"{declared.help} ({'; '.join(filter(None, notes))})" if any(notes) else declared.help
-        rows.append(f"| `{name}` | {default} | {about} |")
+        help = about(declared, ", ".join(choices), "*live*" if name in node.LIVE else "")
+        rows.append(f"| `{name}` | {default} | {help} |")
     return "\n".join([f"<!-- {match[1]} -->", *rows, ""])
 
 
 def test_the_parameter_tables_are_the_declarations():
     text = PAGE.read_text()
     assert len(TABLE.findall(text)) == 8
-    assert TABLE.sub(table, text) == text, f"run `python {__file__}`"
+    assert TABLE.sub(table, text) == text, f"run `PYTHONPATH=test python {__file__}`"
 
 
 def test_every_topic_on_the_graph_is_in_its_nodes_section(graph, tiny):
-    from ros_graph import wait
-
     nodes = {
         "scout_sim": {"lockstep": True},
         "policy_node": {"policy": tiny.seeker},

@@ -16,16 +16,7 @@ from scout_learn import __version__
 
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = ROOT / "docker" / "Dockerfile"
-NODES = {
-    "scout_sim",
-    "logger",
-    "fitter",
-    "policy_node",
-    "blocked_detector",
-    "evaluator",
-    "watchdog",
-    "player",
-}
+NODES = set(re.findall(r"<!-- (\w+) -->", (ROOT / "docs" / "nodes.md").read_text()))
 LAUNCH_FILES = {"sim", "record", "fit", "drive", "robot", "replay", "evaluate", "demo"}
 ROSDEP_KEYS = {
     "PIL": "python3-pil",

@@ -167,8 +167,12 @@ def test_bad_parameters_are_refused_in_one_line(graph, tiny, tmp_path):
         "max_speed must be a number": graph.start("policy_node", "-p", "max_speed:=.nan", **good),
         "max_speed must be at least 0": graph.start("policy_node", max_speed=-1, **good),
     }
+    cases["unknown argument '-p'"] = graph.run(
+        [sys.executable, "-m", "scout_learn_ros.policy_node", "-p", "x:=1"]
+    )
     for cause, node in cases.items():
         assert cause in node.is_refused() == node.output.strip()
+    assert "gone.yaml" in graph.start("policy_node", "--params-file", "gone.yaml").is_refused()
 
 
 @pytest.mark.parametrize("kind", [Twist, TwistStamped])

@@ -58,10 +58,10 @@ class Fitter(JobNode):
     def _listen(self) -> Path:
         """What is played becomes a bag, so that it is read by the same code as any other."""
         chosen = [topic for name, topic in vars(self.settings).items() if name.endswith("_topic") and topic]
-        scan = self.settings.scan_topic or "scan"
         recorder = Recorder(self, unused(self.settings.out / "heard"), chosen)
+        scan = self.resolve_topic_name(self.settings.scan_topic or "scan")
         polling = self.every(0.05, recorder.poll)
-        self.log.info(f"no bags given: listening on {self.resolve_topic_name(scan)}; start `ros2 bag play`")
+        self.log.info(f"no bags given: listening on {scan}; start `ros2 bag play`")
         try:
             self.spin_until(lambda: scan in recorder.heard_at)
             self.log.info(f"recording to {recorder.bag.path}, until the scans stop")

@@ -16,7 +16,7 @@ from launch_ros.actions import Node
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
 from scout_learn.core.settings import REQUIRED, BaseSettings, Declared, declarations, setting
-from scout_learn_ros.node import ScoutNode
+from scout_learn_ros.node import ScoutNode, about
 from scout_learn_ros.processes import loopback
 
 PACKAGE = "scout_learn_ros"
@@ -143,9 +143,8 @@ def describe(
 
 
 def _argument(declared: Declared, default: str | None) -> Any:
-    notes = [declared.unit, "comma-separated" if _is_list(declared) else ""]
-    about = f"{declared.help} ({', '.join(filter(None, notes))})" if any(notes) else declared.help
-    return DeclareLaunchArgument(declared.name, default_value=default, description=about)
+    description = about(declared, "comma-separated" if _is_list(declared) else "")
+    return DeclareLaunchArgument(declared.name, default_value=default, description=description)
 
 
 def _is_list(declared: Declared) -> bool:

@@ -78,7 +78,9 @@ class Logger(ScoutNode):
         if not self._recorder:
             return self._status.report(OK, "not recording")
         self._recorder.poll()
-        self._scans.heard_at = max(self._scans.heard_at, self._recorder.heard_at.get("scan", 0))
+        self._scans.heard_at = max(
+            self._scans.heard_at, self._recorder.heard_at.get(self.resolve_topic_name("scan"), 0)
+        )
         silence, bag = self._scans.silence(), self._recorder.bag
         self._status.report(
             WARN if silence else OK, silence or "recording", bag=bag.path, messages=bag.message_count

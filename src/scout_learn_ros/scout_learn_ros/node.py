@@ -16,7 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.settings import BaseSettings, declarations
+from scout_learn.core.settings import BaseSettings, Declared, declarations
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -51,10 +51,9 @@ class ScoutNode(Node):
         for name, declared in declarations(self.Settings).items():
             if name in given:
                 self.undeclare_parameter(name)
-            about = f"{declared.help} ({declared.unit})" if declared.unit else declared.help
             # The settings check the types, and unlike ROS they take 1 for 1.0.
             descriptor = ParameterDescriptor(
-                description=about, dynamic_typing=True, read_only=name not in self.LIVE
+                description=about(declared), dynamic_typing=True, read_only=name not in self.LIVE
             )
             self.declare_parameter(name, values[name], descriptor, ignore_override=True)
         self.add_on_set_parameters_callback(self._set)
@@ -105,6 +104,11 @@ class ScoutNode(Node):
     def main(cls) -> int:
         """Run until finished or signalled. Bad input is one line and exit code 2."""
         node, signalled = None, False
+        if sys.argv[1:2] in (["-h"], ["--help"]):
+            print(f"usage: {cls.NAME} --ros-args -p NAME:=VALUE ...\n")
+            for name, declared in declarations(cls.Settings).items():
+                print(f"  {name:16}{about(declared)}")
+            return 0
 
         def hear_signal(*_: object) -> None:
             nonlocal signalled
@@ -137,12 +141,22 @@ class ScoutNode(Node):
         return 0
 
 
+def about(declared: Declared, *notes: str) -> str:
+    """A setting's help, with its unit and any notes."""
+    brackets = "; ".join(filter(None, [declared.unit, *notes]))
+    return f"{declared.help} ({brackets})" if brackets else declared.help
+
+
 def _start_ros() -> None:
+    if sys.argv[1:2] not in ([], ["--ros-args"]):  # ROS would ignore it, even if it is a speed limit
+        raise ScoutError(f"unknown argument {sys.argv[1]!r}; give parameters as --ros-args -p NAME:=VALUE")
     try:
         # rclpy's own signal handler would shut the context down before a last zero could be sent.
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
-        raise ScoutError(f"{str(error).split(', at ')[0]}; check the arguments after --ros-args") from error
+        raise ScoutError(
+            f"cannot start: {str(error).split(', at ')[0]}; check what follows --ros-args"
+        ) from error
 
 
 def _text(value: Any) -> Any:

@@ -20,11 +20,12 @@ from scout_learn.core.robot import ROBOT_HELP, Robot
 from scout_learn.core.safety import SafetySettings
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.supervisor import STOP, Command, Supervisor, SupervisorSettings
-from scout_learn.logs.cdr import ODOMETRY, SCAN, odometry_message, scan_message
+from scout_learn.logs.cdr import ODOMETRY, PATH, SCAN, decode, odometry_message, scan_message
 from scout_learn_ros import markers, transforms
 from scout_learn_ros.blocked_detector import THRESHOLD_HELP, with_threshold
 from scout_learn_ros.commands import CommandPublisher, CommandSettings, follow_commands
 from scout_learn_ros.graph import Sensor
+from scout_learn_ros.messages import header, twist
 from scout_learn_ros.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
 from scout_learn_ros.quick_spin import quick_spin
 
@@ -52,8 +53,8 @@ class PolicyNode(ScoutNode):
         # With several messages waiting, they are taken in the order of subscription: the scan comes last.
         frames = transforms.listen(self)
         self.subscribe(Odometry, "odom", self._hear_odometry, LATEST, raw=True)
-        self.subscribe(PoseStamped, "goal_pose", lambda goal: self._follow(goal.header, [goal]), 1)
-        self.subscribe(Plan, "plan", lambda plan: self._follow(plan.header, plan.poses), 1)
+        self.subscribe(PoseStamped, "goal_pose", self._hear_goal, 1)
+        self.subscribe(Plan, "plan", self._hear_plan, 1, raw=True)
         self._teleop = follow_commands(self, "cmd_vel_teleop", self._hear_teleop)
         self.subscribe(LaserScan, "scan", self._hear_scan, LATEST, raw=True)
         self.create_service(SetBool, "~/enable", self._enable)
@@ -97,9 +98,15 @@ class PolicyNode(ScoutNode):
         response.message = "enabled" if self.settings.enabled else "in shadow"
         return response
 
-    def _follow(self, header: Any, poses: list[Any]) -> None:
-        points = [(one.pose.position.x, one.pose.position.y) for one in poses]
-        self._supervisor.follow(header.frame_id, np.array(points))
+    def _hear_goal(self, goal: Any) -> None:
+        self._supervisor.follow(
+            goal.header.frame_id, np.array([[goal.pose.position.x, goal.pose.position.y]])
+        )
+
+    def _hear_plan(self, raw: bytes) -> None:
+        """As Python objects, a long plan's poses would hold up the scans."""
+        plan: Any = decode(PATH, raw, np.array([0]), np.array([len(raw)]))
+        self._supervisor.follow(plan.frame[0].decode(errors="replace"), plan.values[0])
 
     def _hear_odometry(self, raw: bytes) -> None:
         odom, self._odometry.heard_at = odometry_message(raw), time.monotonic()
@@ -132,15 +139,11 @@ class PolicyNode(ScoutNode):
 
     def _propose(self, stamp: Any) -> None:
         """One for every scan and with its stamp, which is how scout_sim keeps in lock-step."""
-        message, decision = TwistStamped(), self._supervisor.decision
-        header, twist = message.header, message.twist
-        header.stamp.sec, header.stamp.nanosec, header.frame_id = (
-            stamp.sec,
-            stamp.nanosec,
-            self._commands.frame,
+        decision = self._supervisor.decision
+        head = header(stamp.sec * 10**9 + stamp.nanosec, self._commands.frame)
+        self._proposals.publish(
+            TwistStamped(header=head, twist=twist(decision.command[0] if decision else STOP))
         )
-        twist.linear.x, twist.angular.z = decision.command[0].tolist() if decision else STOP
-        self._proposals.publish(message)
 
     def _tick(self) -> None:
         if not self._ticks % 5 or not self._commands.connected:

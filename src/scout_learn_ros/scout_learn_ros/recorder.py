@@ -49,10 +49,10 @@ class Recorder:
         self._node = node
         self._waiting: list[tuple[int, str, Any, bytes]] = []  # wall time, topic, offer, message
         self._ticks: list[tuple[int, int]] = []  # wall time and simulated time
-        self.heard_at: dict[str, float] = {}  # by `time.monotonic`
+        self.heard_at: dict[str, float] = {}  # full topic name → `time.monotonic`
         self._flush_at, self._heard = 0.0, 0
         self._simulated = node.get_parameter("use_sim_time").value
-        names = {node.resolve_topic_name(topic): topic for topic in reversed((*TOPICS, *extra))}
+        names = {node.resolve_topic_name(topic): topic for topic in (*extra, *TOPICS)}
         self._followers = [self._follow(topic) for topic in names.values()]
         if self._simulated:
             self._followers.append(Follower(node, "/clock", _timed(self._hear_clock), _DEPTH))
@@ -85,7 +85,7 @@ class Recorder:
     def _follow(self, topic: str) -> Follower:
         def hear(message: bytes, received: int) -> None:
             self._waiting.append((received, follower.topic, follower.offer, message))
-            self.heard_at[topic] = time.monotonic()
+            self.heard_at[follower.topic] = time.monotonic()
             self._heard += 1
 
         follower = Follower(self._node, topic, _timed(hear), _DEPTH, raw=True)

@@ -4,16 +4,18 @@ import math
 import time
 from typing import Any
 
+import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from scout_learn.core.frames import Frames, pose_numbers
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import Mount, Robot
 from scout_learn_ros.graph import message_class
 from scout_learn_ros.node import ScoutNode
 
 TFMessage = message_class("tf2_msgs/msg/TFMessage")
 _WAIT = 1.0  # s after the first scan in which a static transform may still be on its way
 _RECHECK = 1.0  # s
+_TREMOR = 0.01  # m or rad; a new mount restarts the pilot, which a body that sways must not do
 
 
 def listen(node: ScoutNode) -> Frames:
@@ -59,6 +61,10 @@ class Mounting:
             robot, source = self._profile, f"the profile, since {cause}"
         if source != self._source:
             node.log.info(f"lidar mount (yaw {math.degrees(robot.lidar.yaw):.0f}°) from {source}")
-        if robot != self._robot:
+        if self._robot is None or not np.allclose(_mount(robot), _mount(self._robot), atol=_TREMOR):
             self._robot = robot
         self._source, self._due = source, now + _RECHECK
+
+
+def _mount(robot: Robot) -> list[float]:
+    return list(robot.lidar.only(Mount).as_json().values())

@@ -16,10 +16,13 @@ class Route:
     frame: str  # empty stands for the odom frame
     points: Array  # (L, 2); a goal is a route of one point
 
+    def is_in(self, odom: Any) -> bool:
+        return self.frame.lstrip("/") in ("", odom.header.frame_id.lstrip("/"))
+
     def target(self, odom: Any, frames: Frames) -> tuple[float, float] | None:
         """The point to head for, or None if no transform leads from the route's frame to odometry's."""
         odom_frame, pose, points = odom.header.frame_id.lstrip("/"), odom.pose.pose, self.points
-        if self.frame.lstrip("/") not in ("", odom_frame):
+        if not self.is_in(odom):
             frames.add(odom_frame, odom.child_frame_id, pose_numbers(pose.position, pose.orientation))
             matrix = frames.lookup(odom_frame, self.frame)
             if matrix is None:

@@ -23,6 +23,7 @@ Driver = Literal["policy", "human", "none"]
 STOP: Command = (0.0, 0.0)
 STOPS_SENT = 5  # then silence, because a stream of zeros starves the lower inputs of a twist_mux
 _TIMEOUT = 0.35  # s: room for the jitter of a 5 Hz lidar, and a stop within half a second
+_RESTART_JUMP = 1.0  # m
 _REASONS = tuple(Reason)
 
 
@@ -77,6 +78,8 @@ class Supervisor:
         self._route = Route(frame, points) if len(points) and np.isfinite(points).all() else None
 
     def hear_odometry(self, odom: Any, now: float) -> None:
+        if self.odom and self._route and self._odometry_fault(now) and _restarted(self.odom, odom):
+            self._route = None if self._route.is_in(odom) else self._route  # it would now mean another place
         self.odom, self._odom_at = odom, now
 
     def hear_teleop(self, command: Command, now: float) -> Command | None:
@@ -157,3 +160,9 @@ class Supervisor:
             return None
         self._stops_left -= 1
         return STOP
+
+
+def _restarted(before: Any, after: Any) -> bool:
+    """Whether odometry that was silent has come back somewhere else, as after a reboot of the base."""
+    old, new = before.pose.pose.position, after.pose.pose.position
+    return math.hypot(new.x - old.x, new.y - old.y) > _RESTART_JUMP
