@@ -52,6 +52,16 @@ def test_enabling_starts_from_rest_however_fast_the_shadow_was():
     assert 0 < supervisor.hear_scan(scan(1), 1)[0] < SPEED
 
 
+def test_a_jump_back_in_time_clears_the_past_and_waits_for_fresh_odometry():
+    supervisor = supervise(goal=True)
+    supervisor.follow("odom", np.array([[3.0, 0]]))
+    supervisor.hear_odometry(odometry(), 0)
+    assert [supervisor.hear_scan(scan(9 + now), now) for now in (0, 0.1, 0.2)][-1][0] == pytest.approx(SPEED)
+    assert supervisor.hear_scan(scan(0), 0.3) == supervisor.hear_scan(scan(0.1), 0.4) == STOP
+    supervisor.hear_odometry(odometry(), 0.5)
+    assert 0 < supervisor.hear_scan(scan(0.2), 0.5)[0] < SPEED
+
+
 def test_a_human_can_drive_a_robot_whose_lidar_is_dead_but_not_for_ever():
     supervisor = supervise()
     assert supervisor.hear_teleop((0.1, 0.2), 5) == (0.1, 0.2)

@@ -41,6 +41,7 @@ def position(message):
 def test_it_obeys_either_type_of_command_times_out_and_resets(graph):
     truth = graph.listen(PoseStamped, "ground_truth", convert=position)
     speeds = graph.listen(Odometry, "odom", convert=lambda odom: odom.twist.twist.linear.x)
+    maps = graph.listen(OccupancyGrid, "map", LATCHED)
     simulator = graph.start("scout_sim", seed=3, speed=4)
     commands, start = graph.publisher(TwistStamped, "cmd_vel"), truth.next()
     commands.publish(TwistStamped(twist=messages.twist((0.3, 0))))
@@ -49,9 +50,10 @@ def test_it_obeys_either_type_of_command_times_out_and_resets(graph):
     assert truth[-1] != start
 
     assert graph.set("scout_sim", seed=4).successful
-    other = truth.next(lambda at: abs(at[0] - start[0]) + abs(at[1] - start[1]) > 1e-3)
+    wait(lambda: len(maps) == 2)
+    assert maps[0].data != maps[1].data
     assert graph.set("scout_sim", seed=3).successful
-    truth.next(lambda at: at == start != other)
+    truth.next(lambda at: at == start)
     commands.publish(TwistStamped(twist=messages.twist((0.3, 0))))
     truth.next(lambda at: at != start)
     assert graph.call(Trigger, "scout_sim/reset").success
@@ -62,7 +64,7 @@ def test_it_obeys_either_type_of_command_times_out_and_resets(graph):
 def test_the_expert_does_not_drive_where_there_is_a_real_robot(graph):
     base = Base(graph)
     assert "/scan has another publisher" in graph.start("scout_sim", expert=True).is_refused()
-    assert not base.commands
+    assert base.commands[-1:] in ([], [(0, 0)])
 
 
 def test_the_rviz_config_fits_the_live_graph(graph, tiny):

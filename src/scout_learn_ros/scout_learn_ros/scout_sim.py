@@ -98,10 +98,8 @@ class ScoutSim(ScoutNode):
         scenario = self._worlds.scenario(seed, settings.split)
         self._simulator = simulator = Simulator([scenario], self._robot, settings.floor, self._twin)
         if settings.expert:
-            self._pilot, self._wobble = (
-                Pilot(Expert(simulator), self._robot),
-                Wobble(simulator, settings.noise),
-            )
+            self._pilot = Pilot(Expert(simulator), self._robot)
+            self._wobble = Wobble(simulator, settings.noise)
         self._seed, self._scores, self._scored = seed, Scorekeeper(simulator), False
         self._command, self._command_time, self._commands_heard = STOP, 0.0, 0
         self._sent_at: float | None = None  # when this step's scan went out
@@ -124,16 +122,22 @@ class ScoutSim(ScoutNode):
     def _look_around(self) -> None:
         if self._commands:
             self._commands.refresh()
-        if self.count_publishers(scan := self.resolve_topic_name("scan")) > 1:
-            clash = f"{scan} has another publisher, perhaps a real robot; give the simulator a namespace"
-            if self.settings.expert:
-                raise ScoutError(clash)
-            self.log.warning(clash, once=True)
+        self._check_alone()
         if not self._audience.seated:
             self._audience.refresh(self._unconnected() if self._lockstep else ())
         if self._sent_at is None:
             self._topics.publish_clock(self._time)
         self._topics.draw()
+
+    def _check_alone(self) -> None:
+        if self.count_publishers(scan := self.resolve_topic_name("scan")) > 1:
+            clash = f"{scan} has another publisher, perhaps a real robot; give the simulator a namespace"
+            if self.settings.expert:
+                if self._commands_heard:  # its base may have been found before its lidar
+                    self._applied.publish(Twist())
+                    self._applied.wait_for_all_acked(Duration(seconds=1))
+                raise ScoutError(clash)
+            self.log.warning(clash, once=True)
 
     def _unconnected(self) -> set[str]:
         """In lock-step, an episode can be over before the other nodes have found each other."""
@@ -156,6 +160,7 @@ class ScoutSim(ScoutNode):
                 self._demonstrate(scan)
 
     def _demonstrate(self, scan: Any) -> None:
+        self._check_alone()
         simulator = self._simulator
         seen = self._pilot.observe(scan)._replace(goal=simulator.goal(), velocity=simulator.velocity)
         command = self._pilot.decide(seen).command
