@@ -218,7 +218,8 @@ def test_it_answers_the_scans_of_a_real_bag(graph, data, scout, tmp_path):
     graph.start("policy_node", policy=policy, enabled=True)
     wait(lambda: graph.node.count_publishers("/cmd_vel"))
     graph.start("player", bag=bag, speed=20, wait_for=["policy_node"]).ends_cleanly()
-    assert len(set(commands)) > 50 and (np.abs(commands) <= (0.22, 2.84)).all()
+    assert len(set(commands)) > 50
+    assert max(np.abs(commands).max(axis=0) - (0.22, 2.84)) < 1e-9
 
 
 def test_what_runs_on_the_robot_imports_no_training_library(tiny):
