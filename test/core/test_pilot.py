@@ -51,6 +51,11 @@ def test_a_turn_that_would_swing_a_corner_into_a_wall_is_refused():
     assert settled(asking(0, 1.0), seen(room_ranges(left=0.2)))[0] == [0, 0]
 
 
+def test_a_robot_that_may_not_turn_into_a_wall_still_slides_along_it():
+    (speed, turn_rate), reason = settled(asking(0.4, 1.5), seen(room_ranges(left=0.2)))
+    assert (speed > 0, turn_rate, reason) == (True, 0, Reason.OBSTACLE_IN_THE_WAY)
+
+
 def test_it_never_reverses_into_what_it_cannot_see():
     observation = seen(room_ranges())
     observation.ranges[0, 46:75] = np.nan

@@ -33,21 +33,28 @@ class Safety:
         self._reaction = robot.delay + robot.lag + robot.period
 
     def limit(self, command: Array, previous: Array, dt: float) -> Array:
-        """Within the speed limits on the same arc, and within reach of a previous command that was."""
+        """Within the speed limits on the same arc, and within reach of the previous command."""
         command = command / np.maximum.reduce(
             np.abs(command) / self._limits, axis=1, keepdims=True, initial=1
         )
-        change = self._accelerations * dt
-        return np.minimum(np.maximum(command, previous - change), previous + change)
+        change, limits = self._accelerations * dt, self._limits
+        command = np.minimum(np.maximum(command, previous - change), previous + change)
+        return np.minimum(np.maximum(command, -limits), limits)
 
     def avoid(self, command: Array, ranges: Array) -> tuple[Array, Array]:
-        """The command slowed on its arc or, if it may not advance, its turn alone; and the share allowed."""
+        """The command slowed on its arc, and the share allowed.
+
+        Where none is, its turn alone is tried, and then its advance alone.
+        """
         share = self.free_share(command, ranges)
         safe = command * share[:, None]
         if np.count_nonzero(share) < len(share):
             stopped = np.flatnonzero(share == 0)
-            turn = command[stopped] * (0, 1)
-            safe[stopped] = turn * self.free_share(turn, ranges[stopped])[:, None]
+            for part in (0, 1), (0.5, 0):
+                simpler = command[stopped] * part
+                allowed = self.free_share(simpler, ranges[stopped])
+                safe[stopped] = simpler * allowed[:, None]
+                stopped = stopped[allowed == 0]
         return safe, share
 
     def free_share(self, command: Array, ranges: Array) -> Array:

@@ -212,7 +212,7 @@ def _score(
                 if here < 0.3:  # it has arrived
                     effort += 10 * speeds[speed] / speeds[-1]
                 elif speed == 0:  # standing about is no way out
-                    effort += 1.5 * max(1 - 4 * abs(turn_rates[turn]) / turn_rates[-1], 0.0)
+                    effort += 1 + 2 * max(1 - 1.5 * abs(turn_rates[turn]) / turn_rates[-1], 0.0)
                 costs[robot, speed * len(turn_rates) + turn] = cost + left / cruise + 0.1 * effort
     return costs
 

@@ -15,7 +15,7 @@ from scout_learn.sim.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario, tim
 CELL = 0.05  # m
 UNREACHABLE = 1e6
 WAY_AHEAD = 2.5  # m; a corridor is blocked if no way as wide as the robot leads this far on
-_SQUEEZE = 0.08  # m to spare on each side in the tightest gap that a route takes
+_SQUEEZE = 0.055  # m to spare on each side in the tightest gap that a route takes
 _COMFORT = 0.35  # m beyond the body within which a route pays for being near an obstacle
 
 
