@@ -81,11 +81,8 @@ class Pilot:
 
     def keep(self, rows: Array) -> None:
         """Go on with only these robots of the batch."""
-        self._previous, self._alarmed, self._sure = (
-            self._previous[rows],
-            self._alarmed[rows],
-            self._sure[rows],
-        )
+        self._previous = self._previous[rows]
+        self._alarmed, self._sure = self._alarmed[rows], self._sure[rows]
         self._last_sight, self._blind_for = self._last_sight[rows], self._blind_for[rows]
         if self._detour:
             self._detour.keep(rows)
@@ -129,34 +126,36 @@ class Pilot:
             command, probability = proposal.astype(float), None
             if self.detector:
                 probability = self.detector.probability(ranges)
-                self._heed_detector(self.detector, probability, observation, distance, reason)
-                command[reason == Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE.value] *= 0.5
-            reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED.value
-            reason[~np.isfinite(np.add.reduce(command + velocity, axis=1))] = Reason.INVALID_DATA.value
-            if self.needs_goal:
-                reason[~np.isfinite(distance)] = Reason.NO_GOAL.value
+                self._alarmed = self.detector.verdict(probability, self._alarmed)
+                if np.count_nonzero(self._alarmed):
+                    self._heed_alarm(self.detector, probability, observation, command, reason)
+                else:
+                    self._sure = self._alarmed
+            valid = np.isfinite(np.add.reduce(command + velocity, axis=1))
+            if np.count_nonzero(valid & (distance >= ARRIVAL_RADIUS) & (distance < np.inf)) < len(valid):
+                reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED
+                reason[~valid] = Reason.INVALID_DATA
+                reason[~np.isfinite(distance) & self.needs_goal] = Reason.NO_GOAL
             self._check_sight(ranges, dt, reason)
             if self.safety:
                 command = self.safety.limit(command, self._previous, dt)
             if np.count_nonzero(reason):  # a stop is never ramped
-                command[reason >= Reason.ARRIVED.value] = 0
+                command[reason >= Reason.ARRIVED] = 0
             if self.safety:
                 command, share = self.safety.avoid(command, ranges)
-                reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE.value
-                reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY.value
+                if np.count_nonzero(share < 1):
+                    reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE
+                    reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY
         self._previous = command
         return Decision(command, proposal, reason, probability)
 
-    def _heed_detector(
-        self, detector: Detector, probability: Array, observation: Observation, distance: Array, reason: Array
+    def _heed_alarm(
+        self, detector: Detector, probability: Array, observation: Observation, command: Array, reason: Array
     ) -> None:
         """A robot that stopped for every alarm would never get the closer look that clears a false one."""
-        self._alarmed = detector.verdict(probability, self._alarmed)
-        if not np.count_nonzero(self._alarmed):
-            self._sure = self._alarmed
-            return
         self._sure = detector.verdict(probability, self._sure, at_least=_SURE)
-        matters = ~_goal_on_this_side(observation, distance)
+        matters = ~_goal_on_this_side(observation)
+        command[self._alarmed & matters] *= 0.5
         reason[self._alarmed & matters] = Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE
         reason[self._sure & matters] = Reason.CORRIDOR_BLOCKED
 
@@ -176,12 +175,12 @@ class Pilot:
             reason[~sees & ~excused] = Reason.LIDAR_BLIND
 
 
-def _goal_on_this_side(observation: Observation, distance: Array) -> Array:
+def _goal_on_this_side(observation: Observation) -> Array:
     """A blockage does not matter to a robot whose goal is behind it, or in plain sight."""
     ranges, goal, *_ = observation
     bearing = np.nan_to_num(np.arctan2(goal[:, 1], goal[:, 0]))
     free = ranges[np.arange(len(goal)), np.rint(bearing / BIN_WIDTH).astype(int)]
-    return (goal[:, 0] < 0) | (np.isfinite(free) & (free > distance))
+    return (goal[:, 0] < 0) | (np.isfinite(free) & (free > np.hypot(*goal.T)))
 
 
 def load_pilot(

@@ -68,7 +68,7 @@ class Safety:
         if np.count_nonzero(near):
             rows, bins = np.divmod(near.ravel().nonzero()[0], BINS)
             gaps = self._swept_gaps(travel, turn, rows, ranges[near] * _DIRECTIONS[bins])
-            if gaps.min() < self._margin:
+            if np.count_nonzero(gaps < self._margin):
                 # A robot already inside the margin may hold its distance or move away, but get no closer.
                 floor = np.full(len(command), self._margin, np.float32)
                 np.minimum.at(floor, rows, np.maximum(gaps[0], self._margin / 2))

@@ -81,7 +81,7 @@ class ScanBinner:
         ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
         if lidar.self_hits:  # a post too near to measure gives no return, and hides what is behind it
             ranges = np.where((own > 0) & (ranges == _NOTHING), own, ranges)
-        masked = self._clean_near_hits(ranges, beams) if ranges.min() <= self._suspect else None
+        masked = self._clean_near_hits(ranges, beams) if np.count_nonzero(ranges <= self._suspect) else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
         index = (np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET).astype(np.intp)
         index += 2 * BINS * rows[:, None]
@@ -91,7 +91,7 @@ class ScanBinner:
         least = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
         np.minimum.at(least.ravel(), index.ravel(), squared.ravel())
         binned = np.sqrt(np.minimum(least[:, :BINS], least[:, BINS:]))
-        if binned.max() == np.inf:
+        if np.count_nonzero(binned == np.inf):
             binned = _fill_holes(binned)
         binned[binned > _NOTHING / 100] = np.inf
         beam = (ranges + tie_break).argmin(axis=1)

@@ -197,6 +197,7 @@ def _score(
                         away -= people[robot, person, 2] + motors[5]
                         gap = min(gap, away + 0.05)
                         cost += 0.6 * pace * pace * max(1 - away / 0.6, 0.0)  # they may step into the way
+                    # Being near things costs more at speed, and nearly touching them costs most when soon.
                     cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.04 + 0.3 * pace * pace)
                     cost += 12 * min(max(_TOO_CLOSE - gap, 0.0), 0.1) * (_STEPS - step) / _STEPS
                     left = min(_sample(cells, 1, first, rows, columns, x, y), here + 3)
@@ -204,6 +205,7 @@ def _score(
                         cost += 0.5 * (_STEPS - step) * (gap < 0)
                         break
                 if 0.3 < left < UNREACHABLE / 2:
+                    # It should end up facing the way on, or round a person who stands in it.
                     east, north = _downhill(cells, first, rows, columns, x, y)
                     swerve = _swerve(east, north, x, y, people[robot], motors[5] + 0.2)
                     error = math.atan2(north * cos - east * sin, east * cos + north * sin) + swerve

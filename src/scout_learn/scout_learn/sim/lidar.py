@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.types import Array
+from scout_learn.sim.noise import gaussian, scramble
 
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # fast maths that still respects infinity
 _kernel = njit(cache=True, fastmath=_FAST, error_model="numpy")
@@ -147,22 +148,6 @@ def cast_grid(ranges: Array, poses: Array, beams: Array, squares: Array, frame: 
                 cells[0, kept] = beam
                 kept += np.uint64(cells[3, ray])
             flying = np.int64(kept)
-
-
-@_kernel
-def scramble(key: int | np.uint32) -> np.uint32:
-    """A 32-bit integer hash. Noise is a function of seed and step, so no episode disturbs another's."""
-    value = u32(key)
-    value = u32(u32(value ^ (value >> u32(16))) * u32(0x7FEB352D))
-    value = u32(u32(value ^ (value >> u32(15))) * u32(0x846CA68B))
-    return u32(value ^ (value >> u32(16)))
-
-
-@_kernel
-def gaussian(bits: np.uint32) -> np.float32:
-    """The sum of four random bytes is close to normal; this has mean 0 and deviation 1."""
-    pairs = u32((bits & u32(0x00FF00FF)) + ((bits >> u32(8)) & u32(0x00FF00FF)))
-    return (f32(np.int32((pairs & u32(0xFFFF)) + (pairs >> u32(16)))) - f32(510)) * f32(1 / 147.8)
 
 
 @_kernel

@@ -1,4 +1,4 @@
-"""How commands become motion: the floor, the motors or a fitted twin, wheel slip, and walking people."""
+"""How commands become motion: the floor, the motors or a fitted twin, and wheel slip."""
 
 import math
 from typing import Any, Literal, Protocol
@@ -9,8 +9,7 @@ from numba import njit
 from scout_learn.core.geometry import compose
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.sim.contact import segment_gap
-from scout_learn.sim.lidar import gaussian, scramble
+from scout_learn.sim.noise import gaussian, scramble
 
 FloorName = Literal["nominal", "randomised", "slippery"]
 
@@ -24,7 +23,6 @@ FLOORS = {
 SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
 _SUBSTEP = 0.0125  # s
 _GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
-_PATIENCE = 1.5  # s that a person waits for the robot before turning back
 
 
 class Twin(Protocol):
@@ -161,30 +159,3 @@ def _advance(pose: Array, forward: float, sideways: float, turn: float) -> None:
     pose[0] += cos * forward - sin * sideways
     pose[1] += sin * forward + cos * sideways
     pose[2] = (pose[2] + turn + math.pi) % math.tau - math.pi
-
-
-@njit(cache=True, fastmath=True)
-def walk(people: Array, circles: Array, spans: Array, poses: Array, radius: float, dt: float) -> None:
-    """People pace their lanes. They wait for a robot in their way, and then turn back.
-
-    A row of `people` is a lane as in `Scenario`, then the time waited and the index of the person's circle.
-    """
-    for robot in range(len(poses)):
-        for index in range(spans[robot, 0], spans[robot, 1]):
-            person = people[index]
-            circle = circles[int(person[7])]
-            dx, dy = person[2] - person[0], person[3] - person[1]
-            length = math.sqrt(dx * dx + dy * dy)
-            ahead = math.copysign(1 / length, person[5])
-            x, y = poses[robot, 0] - circle[0], poses[robot, 1] - circle[1]
-            in_the_way = (
-                segment_gap(x, y, 0.0, 0.0, 0.8 * ahead * dx, 0.8 * ahead * dy) < radius + circle[2] + 0.1
-            )
-            if in_the_way and (x * dx + y * dy) * ahead > 0:
-                person[6] += dt
-            else:
-                person[4] += person[5] * dt / length
-                person[6] = 0
-            if person[6] > _PATIENCE or not 0 <= person[4] <= 1:
-                person[4], person[5], person[6] = min(max(person[4], 0.0), 1.0), -person[5], 0
-            circle[0], circle[1] = person[0] + person[4] * dx, person[1] + person[4] * dy

@@ -15,7 +15,8 @@ from scout_learn.core.types import Array
 from scout_learn.sim import lidar, motion
 from scout_learn.sim.contact import CLEARANCE_CAP, body_of, swept_clearance
 from scout_learn.sim.motion import FloorName, Twin
-from scout_learn.sim.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario
+from scout_learn.sim.people import standing, walk
+from scout_learn.sim.scenario import ROUTE_SPACING, Scenario
 
 _ROUTE_WINDOW = np.arange(30)  # points ahead in which the nearest is sought
 
@@ -118,9 +119,7 @@ class Simulator:
             self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width, robot.gyro
         )
         if self._most_people:
-            motion.walk(
-                self._people, self._circles, self._spans[:, 2].copy(), self.pose, robot.radius, robot.period
-            )
+            walk(self._people, self._circles, self._spans[:, 2].copy(), self.pose, robot.radius, robot.period)
         self.clearance = swept_clearance(
             before, self.pose, self._body, self._walls, self._circles, self._spans, *self._grid
         )
@@ -165,7 +164,7 @@ class Simulator:
         self._spans = np.stack([ends - counts, ends], axis=2)
         self._most_people = int(counts[:, 2].max())
         self._walls = np.concatenate([s.walls for s in scenarios], dtype=float)
-        self._circles = np.concatenate([part for s in scenarios for part in (s.circles, _standing(s.people))])
+        self._circles = np.concatenate([part for s in scenarios for part in (s.circles, standing(s.people))])
         circle = np.concatenate(
             [np.arange(end - count, end) for end, count in zip(ends[:, 1], counts[:, 2], strict=True)]
         )
@@ -193,9 +192,3 @@ class Simulator:
         self._routes = (
             np.concatenate(routes) if any(s.route is not None for s in scenarios) else np.zeros((0, 2))
         )
-
-
-def _standing(people: Array) -> Array:
-    """The circles (people, 3) where they start."""
-    position = people[:, :2] + people[:, 4:5] * (people[:, 2:4] - people[:, :2])
-    return np.column_stack([position, np.full(len(people), PERSON_RADIUS)])
