@@ -18,6 +18,7 @@ from scout_learn.sim.scenario import Scenario, Split, scenario_rng
 _START, _GOAL = np.array([-2.25, 3.0, 1.57]), np.array([-2.25, 13.0])
 _RADIUS = 0.075
 _FIELD = 5.1, 9.6  # m; the obstacles lie between these values of y
+_GROWN_SHARE = 0.85  # of training episodes
 _CONTACT_BODY = 0.458, 0.416
 _CYLINDER = re.compile(
     r"<model name=['\"]unit_cylinder[^>]*>\s*<static>\w+</static>\s*<pose[^>]*>\s*(\S+)\s+(\S+)"
@@ -63,16 +64,13 @@ class Barn:
             return scenario
         rng = scenario_rng(seed, split)
         flipped = replace(scenario, circles=_flipped(circles, rng), start=_START + rng.uniform(-0.3, 0.3, 3))
-        return flipped if split == "validation" else self._harder(flipped, worlds, rng)
+        return flipped if split == "validation" else self._varied(flipped, rng)
 
-    def _harder(self, scenario: Scenario, worlds: list[int], rng: np.random.Generator) -> Scenario:
-        """A few hundred worlds are soon learnt by heart, so splice them, and often start inside one."""
-        for _ in range(8):
-            # BARN numbers its worlds by difficulty, and the hard ones have the most to teach.
-            numbers = rng.choice(worlds, (2, 2)).max(axis=1)
-            near, far = (_flipped(_read_world(self._folder, number)[0], rng) for number in numbers)
-            cut = _FIELD[0] + 2 * _RADIUS * rng.integers(-10, 40)
-            varied = replace(scenario, circles=np.vstack([near[near[:, 1] < cut], far[far[:, 1] > cut]]))
+    def _varied(self, scenario: Scenario, rng: np.random.Generator) -> Scenario:
+        """A few hundred worlds are soon learnt by heart, so mostly grow new ones, and often start inside."""
+        fence = scenario.circles[scenario.circles[:, 1] < _FIELD[0]]
+        for _ in range(20 if rng.random() < _GROWN_SHARE else 0):
+            varied = replace(scenario, circles=np.vstack([fence, _grow_field(rng)]))
             field = Field(varied, self._robot)
             # BARN leaves about enough room for the robot to turn on the spot all the way.
             open_way = field.region(_GOAL, 0.9 * self._robot.radius + 0.06)
@@ -89,6 +87,21 @@ class Barn:
 def score(success: Array, time: Array, optimal_time: Array) -> Array:
     """The benchmark's score of each run; at most 0.5."""
     return success * optimal_time / np.clip(time, 2 * optimal_time, 8 * optimal_time)
+
+
+def _grow_field(rng: np.random.Generator) -> Array:
+    """Cylinders from a cellular automaton with the benchmark's rule, at its harder densities."""
+    from scipy.ndimage import binary_erosion, convolve
+
+    filled = rng.random((30, 30)) < rng.uniform(0.19, 0.3)
+    filled[:, [0, -1]] = True
+    for _ in range(rng.integers(2, 5)):
+        walled = np.pad(filled.astype(int), ((0, 0), (1, 1)), constant_values=1)
+        neighbours = convolve(walled, np.ones((3, 3), int), mode="constant")[:, 1:-1] - filled
+        filled = (neighbours > 4) | (filled & (neighbours > 1))
+    rows, columns = np.nonzero(filled & ~binary_erosion(filled))  # no beam reaches the inner ones
+    x, y = _RADIUS * (2 * columns - 59), _FIELD[0] + _RADIUS * (2 * rows + 1)
+    return np.column_stack([x, y, np.full(len(x), _RADIUS)])
 
 
 def _flipped(circles: Array, rng: np.random.Generator) -> Array:
