@@ -10,7 +10,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
-from scout_learn.core.geometry import to_world
+from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Array
@@ -90,7 +90,9 @@ class MapWorlds:
         size = block * occupancy.resolution
         clearance = (ndimage.distance_transform_edt(~solid) - 0.5) * size
         regions, _ = ndimage.label(clearance > robot.width / 2 + 0.05, np.ones((3, 3)))
-        roomy = clearance > robot.radius + 0.2
+        # With nothing in the lidar's range, as outside a floor plan, the pilot would rightly refuse to move.
+        self._in_sight, self._block_size = clearance < 0.8 * robot.lidar.range_max, size
+        roomy = (clearance > robot.radius + 0.2) & self._in_sight
         if not roomy.any():
             raise ScoutError(f"{path}: has no free space wide enough for the robot; check its resolution")
         cells = np.argwhere(roomy & (regions == np.bincount(regions[roomy]).argmax()))
@@ -99,13 +101,15 @@ class MapWorlds:
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         rng = scenario_rng(seed, split)
-        for _ in range(20):
+        for _ in range(100):
             goal = rng.choice(self._goals)
             bounds = np.clip([goal - 0.7 * _LONGEST_ROUTE, goal + 0.7 * _LONGEST_ROUTE], *self._bounds)
             blank = Scenario(seed, np.zeros(3), goal, math.inf, bounds, occupancy=self._occupancy)
             scenario = routed(blank, self._robot, rng, _LONGEST_ROUTE)
             route = scenario.route
-            if route is not None and len(route) * ROUTE_SPACING >= _SHORTEST_ROUTE:
+            assert route is not None
+            columns, rows = (to_local(self._occupancy.origin, route) / self._block_size).astype(int).T
+            if len(route) * ROUTE_SPACING >= _SHORTEST_ROUTE and self._in_sight[rows, columns].all():
                 return replace(scenario, bounds=np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]))
         raise ScoutError(
             f"{self._path}: has no route of {_SHORTEST_ROUTE:g} m for the robot; check its resolution"
