@@ -20,8 +20,8 @@ if robots > 1:  # batch mode reads no obstacles from the file
         shape, (x, y, _) = obstacle["shape"], obstacle["state"]
         size = {"radius": 0.3} if shape["name"] == "circle" else {"half_w": 0.3, "half_h": 0.3}
         environment.add_obstacle({"type": "circle" if "radius" in size else "rect", "x": x, "y": y, **size})
-    assert environment.get_lidar_scan().min() < 3
-command = np.tile(np.float32([0.3, 0.6]), (robots, 1)) if robots > 1 else np.array([[0.3], [0.6]])
+    assert np.nanmin(environment.get_lidar_scan()) < 3
+command = np.tile(np.float32([0.3, 0.6, 0]), (robots, 1)) if robots > 1 else np.array([[0.3], [0.6]])
 
 
 def drive():
