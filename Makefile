@@ -7,8 +7,11 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 demo: .venv/.installed
 	$(BIN)/scout demo --out out/demo
 
+# The nodes' tests check deadlines, so they get the machine to themselves.
+test: export OMP_NUM_THREADS := 1
 test: .venv/.installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q --ignore test/ros -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q test/ros
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -9,6 +9,7 @@ from typing import Any
 from std_msgs.msg import Bool
 
 from scout_learn.core.settings import setting
+from scout_learn.core.supervisor import STOP, STOPS_SENT
 from scout_learn_ros.commands import CommandPublisher, CommandSettings
 from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
 
@@ -25,13 +26,14 @@ class Watchdog(ScoutNode):
         super().__init__()
         self._commands, self._status = CommandPublisher(self, self.settings), Status(self)
         self._deadline = math.inf  # finite while policy_node may be moving the robot
+        self._stops_left = 0
         self._state = OK, "waiting for policy_node"
         self.subscribe(Bool, "heartbeat", self._hear, LATEST)
         self.every(0.05, self._check)
 
     def close(self) -> None:
         # A launch that ends because policy_node died stops this node before the timeout has passed.
-        if self._deadline < math.inf:
+        if self._deadline < math.inf or self._stops_left:
             self._commands.stop()
 
     def _hear(self, enabled: Any) -> None:
@@ -40,8 +42,11 @@ class Watchdog(ScoutNode):
 
     def _check(self) -> None:
         if time.monotonic() > self._deadline:
-            self._commands.stop()
             self._deadline, self._state = math.inf, (ERROR, "policy_node went silent; sent zero")
+            self._stops_left = STOPS_SENT
+        if self._stops_left:  # one a check: while it waited here, heartbeats would be heard late
+            self._stops_left -= 1
+            self._commands.send(STOP)
         self._commands.refresh()
         self._status.report(*self._state)
 

@@ -21,8 +21,9 @@ from scout_learn.learn.trees import fit_trees
 # The sectors that each family is tried with. A short bag supports few inputs; a long one, the whole scan.
 FAMILIES = {"linear": (0, 12), "lwlr": (0, 12), "trees": (0, 12, BINS), "network": (BINS,)}
 AXES = ("linear", "angular")
-# Only trees stay sane in scenes unlike any recorded, which validation rarely holds; they win close calls.
+# Only trees stay sane in scenes unlike any in a short bag, so there they win close calls.
 _TREES_FAVOUR = 0.85
+_AMPLE = 15_000  # rows, from which a bag supports the whole scan and can spare its validation block
 _LONG = 3000  # rows, from which one validation block is enough
 
 
@@ -68,14 +69,14 @@ class Cloner:
             mirrored = features(rows.observation.mirrored())
             if features.symmetric and _is_even_handed(inputs, mirrored, commands):
                 inputs, labels = np.vstack([inputs, mirrored]), np.vstack([labels, grid.mirrored(labels)])
-            epochs = min(max(1e6 / len(inputs), 4), 40)
+            epochs = min(max(1.6e6 / len(inputs), 4), 40)
             model = fit_network(inputs, labels, rng, (256, 128), "softmax", epochs, weight_decay=0.3)
         return LearnedPolicy(features, model, self.robot, grid)
 
     def validate(self, families: tuple[str, ...], rows: Rows, progress: Progress) -> list[Candidate]:
         """Each family at its best level of detail, by the error on held-out blocks of time; best first."""
         units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
-        detail = slice(-1 if len(rows.commands) > 5 * _LONG else 0, None)
+        detail = slice(-1 if len(rows.commands) > _AMPLE else 0, None)
         choices = [(family, sectors) for family in families for sectors in FAMILIES[family][detail]]
         candidates: list[Candidate] = []
         for family, sectors in choices:
@@ -87,13 +88,14 @@ class Cloner:
                 baseline += np.sum(((rows.commands[train].mean(axis=0) - asked.commands) / units) ** 2)
             candidates.append(Candidate(family, float(np.sqrt(misses / max(baseline, 1e-12))), policy))
         progress("Trying model families", 1)
-        candidates.sort(key=lambda one: one.error * (_TREES_FAVOUR if one.family == "trees" else 1))
+        favour = _TREES_FAVOUR if len(rows.commands) <= _AMPLE else 1
+        candidates.sort(key=lambda one: one.error * (favour if one.family == "trees" else 1))
         names = [candidate.family for candidate in candidates]
         return [candidates[names.index(family)] for family in dict.fromkeys(names)]
 
     def finish(self, candidate: Candidate, rows: Rows) -> LearnedPolicy:
         """A short bag cannot spare its validation rows."""
-        if len(rows.commands) > 5 * _LONG:
+        if len(rows.commands) > _AMPLE:
             return candidate.policy
         return self.fit(candidate.family, candidate.policy.features.sectors, rows)
 
