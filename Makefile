@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install -q -c constraints.txt -e
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 .PHONY: demo test lint colcon bench
@@ -27,11 +28,11 @@ bench: .venv/.installed-dev benchmarks/.peers/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -c constraints.txt -e '.[ros]'
+	$(INSTALL) '.[ros]' || $(INSTALL) .  # rclpy has no wheel for some Pythons
 	touch $@
 
 .venv/.installed-dev: .venv/.installed
-	$(BIN)/python -m pip install -q -c constraints.txt -e '.[ros,dev]'
+	$(INSTALL) '.[ros,dev]'
 	touch $@
 
 benchmarks/.peers/.installed: benchmarks/peers/requirements.txt

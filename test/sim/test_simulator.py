@@ -16,6 +16,7 @@ from scout_learn.sim.rollout import record, rollout
 from scout_learn.sim.simulator import Outcome, Simulator
 
 EXACT = Robot(slip=0, lidar=Lidar(noise=0, dropout=0, range_max=30))
+ROUND = Robot(length=0.3, width=0.3, corner_radius=0.15, max_speed=0.5, lidar=Lidar(x=0.05, rate=7))
 
 
 def held(simulator, command, steps):
@@ -128,7 +129,7 @@ def test_an_episode_does_not_depend_on_its_batch():
     np.testing.assert_array_equal(alone.pose, together[4].pose)
 
 
-@pytest.mark.parametrize("name", ["scout", "turtlebot3_burger", "turtlebot4", "jackal"])
+@pytest.mark.parametrize("name", ["scout", "turtlebot3_burger", "turtlebot4", "jackal", ROUND])
 def test_the_expert_gets_every_robot_through(name):
     robot = load_robot(name)
     episodes = driven("expert", [Corridors(robot).scenario(seed) for seed in range(20)], robot)

@@ -19,7 +19,7 @@ from scout_learn.jobs.workers import in_order
 from scout_learn.report.text import Block
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
-_NO_ROS = "rclpy is not installed (its wheels exist for Linux x86_64 only), so the ROS nodes were not run."
+_NO_ROS = "The ROS nodes were not run: rclpy is missing. The `ros` extra brings it, on Linux x86_64 only."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -164,7 +164,8 @@ def _split(rows: "Labelled") -> list["Labelled"]:
     if len(parts) < 3 or not all(0 < part.blocked.mean() < 1 for part in parts):
         raise ScoutError(
             f"{rows.blocked.sum()} of {len(rows.blocked)} scans are labelled blocked, but the start, the "
-            "middle and the last 30% of the recording each need blocked and clear stretches; record more"
+            "middle and the last 30% of the recording each need blocked and clear stretches; record more, "
+            "or give no bags to use the simulator"
         )
     return parts
 

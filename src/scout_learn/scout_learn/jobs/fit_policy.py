@@ -65,7 +65,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     if len(train.commands) < _FEWEST_ROWS or not len(test.commands):
         raise ScoutError(
             f"only {len(train.commands)} usable scans to learn from and {len(test.commands)} to test on; "
-            "record a longer drive, or see why with `scout inspect`"
+            f"{notes[0] if notes else 'record a longer drive, or see why with `scout inspect`'}"
         )
     first = next(iter(tables.values()))
     cloner = Cloner(first.robot, first.goal_source != "none", settings.seed)

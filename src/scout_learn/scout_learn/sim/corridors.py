@@ -51,7 +51,7 @@ class Corridors:
     @property
     def _gap(self) -> float:
         """The narrowest way left open: room to turn on the spot, and a little more."""
-        return 2 * self.robot.radius + 0.22
+        return max(2 * self.robot.radius + 0.22, self.robot.width + 0.4)
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         rng = scenario_rng(seed, split)

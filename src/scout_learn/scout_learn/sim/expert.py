@@ -156,6 +156,7 @@ def _score(
     advance, turning = np.empty((len(speeds), _STEPS)), np.empty((len(turn_rates), _STEPS))
     facing = np.empty((_STEPS, 4))
     cruise = min(speeds[-1], 1.2)
+    slack = min(motors[5] - body[:, 2].max(), 0.05)  # the circle round the body overstates its width
     for robot in range(len(poses)):
         first, rows, columns = layouts[robot, 0], layouts[robot, 1], layouts[robot, 2]
         _respond(advance, speeds, velocities[robot, 0], motors[0], motors)
@@ -195,7 +196,7 @@ def _score(
                             (people[robot, person, 0] - x) ** 2 + (people[robot, person, 1] - y) ** 2
                         )
                         away -= people[robot, person, 2] + motors[5]
-                        gap = min(gap, away + 0.05)
+                        gap = min(gap, away + slack)
                         cost += 0.6 * pace * pace * max(1 - away / 0.6, 0.0)  # they may step into the way
                     # Being near things costs more at speed, and nearly touching them costs most when soon.
                     cost += max(1 - gap / _WARY, 0.0) ** 2 * (0.04 + 0.3 * pace * pace)
