@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from scenes import room_ranges, seen
 from scout_learn import ScoutError, load_pilot
 from scout_learn.core.features import Observation
 from scout_learn.core.policy import CommandGrid, load_policy
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import Lidar, Robot
 from scout_learn.learn.cloning import FAMILIES, Cloner, Rows
 
 
@@ -69,6 +70,13 @@ def test_a_cut_file_is_refused(saved, tmp_path):
     (tmp_path / "cut.npz").write_bytes(saved.read_bytes()[:-200])
     with pytest.raises(ScoutError, match="not a Scout model"):
         load_policy(tmp_path / "cut.npz")
+
+
+def test_naming_the_same_robot_keeps_the_self_hits_found_in_its_bags(saved, tmp_path):
+    posts = ((0.7, 0.9, 0.3),)
+    replace(load_policy(saved), robot=Robot(lidar=Lidar(self_hits=posts))).save(tmp_path / "p.npz")
+    assert load_pilot(tmp_path / "p.npz", robot="scout").robot.lidar.self_hits == posts
+    assert load_pilot(tmp_path / "p.npz", robot="turtlebot4").robot.lidar.self_hits == ()
 
 
 def test_left_or_right_does_not_decode_to_straight_on():

@@ -5,6 +5,7 @@ node with one.
 """
 
 import math
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -192,4 +193,6 @@ def load_pilot(
     """A pilot from model files. `robot` replaces the profile that the policy was fitted for."""
     learned = load_policy(policy)
     profile = load_robot(robot) if robot else learned.robot
+    if profile.name == learned.robot.name and not profile.lidar.self_hits:  # keep what its bags showed
+        profile = replace(profile, lidar=replace(profile.lidar, self_hits=learned.robot.lidar.self_hits))
     return Pilot(learned, profile, load_detector(detector) if detector else None, safety)
