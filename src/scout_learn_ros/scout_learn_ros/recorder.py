@@ -13,6 +13,7 @@ from rclpy.subscription import Subscription
 from rclpy.validate_topic_name import validate_topic_name
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import is_vacant
 from scout_learn.logs.bag_writer import BagWriter
 from scout_learn_ros.graph import Follower
 from scout_learn_ros.node import ScoutNode
@@ -31,7 +32,7 @@ def unused(path: Path) -> Path:
     """`path`, or the first free one of path_2, path_3 and so on: a drive is never refused for its name."""
     path = path.resolve()
     names = itertools.chain([path], (Path(f"{path}_{number}") for number in itertools.count(2)))
-    return next(name for name in names if not name.exists() or (name.is_dir() and not any(name.iterdir())))
+    return next(filter(is_vacant, names))
 
 
 class Recorder:

@@ -58,6 +58,11 @@ def check_output(path: Path) -> None:
         raise ScoutError(f"{path}: cannot write in {folder}; choose another place")
 
 
+def is_vacant(path: Path) -> bool:
+    """Whether a folder can be made here without touching anything: nothing is, or an empty folder."""
+    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft path, for a file or a folder, that becomes `path` only if the block succeeds."""

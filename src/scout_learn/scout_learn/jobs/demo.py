@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_output
+from scout_learn.core.files import check_output, is_vacant
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.jobs import evaluate, fit_detector, fit_dynamics, fit_policy, simulate
@@ -74,7 +74,7 @@ def _claim(out: Path) -> None:
     if (out / _MARKER).exists():
         for bag in (out / "bags" / "expert", out / "drive"):
             shutil.rmtree(bag, ignore_errors=True)
-    elif out.exists() and any(out.iterdir()):
+    elif not is_vacant(out):
         raise ScoutError(f"{out}: already holds files that are not a demo's; name a new folder")
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARKER).touch()

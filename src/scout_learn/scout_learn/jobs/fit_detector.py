@@ -16,7 +16,7 @@ from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.jobs.inputs import check_outputs
-from scout_learn.jobs.workers import in_order
+from scout_learn.jobs.workers import chunked, in_order
 from scout_learn.learn.splits import split_by_group
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table, percent
@@ -150,7 +150,7 @@ def _simulated(robot: Robot, settings: Settings, progress: Progress) -> "Labelle
 
     practice = Practice(Corridors(robot, blocked_share=0.6), robot, routed_share=0)
     seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
-    tasks = [partial(practice.label_blockages, seeds[i : i + _CHUNK]) for i in range(0, len(seeds), _CHUNK)]
+    tasks = [partial(practice.label_blockages, chunk) for chunk in chunked(seeds, _CHUNK)]
     parts = in_order(tasks, 0 if len(tasks) > 3 else 1, "Simulating corridors", progress)
     return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scout_learn.core.errors import ScoutError
 from scout_learn.core.pilot import Pilot
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
@@ -32,8 +31,6 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.sim.wobble import Wobble
     from scout_learn.sim.worlds import open_worlds
 
-    if settings.out.exists() and (settings.out.is_file() or any(settings.out.iterdir())):
-        raise ScoutError(f"{settings.out}: already exists, and a bag is never overwritten; name a new folder")
     robot, twin = load_robot(settings.robot), settings.twin()
     worlds = open_worlds(settings.world, robot, settings.blocked_share)
     counts = {"scans": 0, "reached": 0, "blocked": 0}

@@ -18,14 +18,14 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.jobs.inputs import check_outputs, files_of
 from scout_learn.jobs.simulation import SimulationSettings
-from scout_learn.jobs.workers import WORKERS_HELP, in_order
+from scout_learn.jobs.workers import WORKERS_HELP, chunked, in_order
 from scout_learn.learn.network import Trainer
 from scout_learn.report.text import Block, Table
 
 if TYPE_CHECKING:
     from scout_learn.sim.rollout import Episodes
 
-_CHUNK = 125  # episodes in one task; fixed, so that the result does not depend on the workers
+_CHUNK = 125  # episodes in one task
 _OUTCOMES = ("success", "collision", "timeout")
 _RATE = 2e-3
 _PASSES = 10  # rows trained on in a round, over rows collected in it
@@ -77,7 +77,7 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
     with threadpool_limits(1), parallel_config("loky", inner_max_num_threads=1):
 
         def drive(learner: LearnedPolicy | None) -> Iterator[tuple[Observation, Array]]:
-            chunks = _chunks(rng.integers(2**31, size=recipe.episodes).tolist())
+            chunks = chunked(rng.integers(2**31, size=recipe.episodes).tolist(), _CHUNK)
             tasks = (delayed(practice.demonstrate)(seeds, learner, recipe.noise) for seeds in chunks)
             return Parallel(workers or -1, return_as="generator", pre_dispatch="all", max_nbytes=None)(tasks)
 
@@ -98,7 +98,7 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
             if index == 0 and recipe.rounds > 1:
                 driving = drive(policies[-1])
     progress("Training", 1)
-    chunks = _chunks(list(range(recipe.episodes)))
+    chunks = chunked(range(recipe.episodes), _CHUNK)
     trials = [partial(practice.validate, seeds, policy) for policy in policies for seeds in chunks]
     trials.append(partial(practice.validate, chunks[0], GoToGoal(robot)))
     results = in_order(trials, workers, "Validating", progress)
@@ -153,10 +153,6 @@ def _recorded(recipe: Recipe, progress: Progress) -> tuple[dict[Path, Demonstrat
             "a bag without odometry has no goals to train on; leave it out, or use `scout fit policy`"
         )
     return tables, notes
-
-
-def _chunks(seeds: list[int]) -> list[list[int]]:
-    return [seeds[start : start + _CHUNK] for start in range(0, len(seeds), _CHUNK)]
 
 
 def _rates(parts: list["Episodes"]) -> Json:

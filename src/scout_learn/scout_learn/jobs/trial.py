@@ -21,6 +21,7 @@ from scout_learn.jobs import results
 from scout_learn.jobs.inputs import relocated
 from scout_learn.jobs.results import Conditions, Runs
 from scout_learn.jobs.user_policy import UserPolicy, import_policy
+from scout_learn.jobs.workers import chunked
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers import DRIVERS
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
@@ -104,8 +105,7 @@ class Trial:
         self._start(Entrant(BASELINE), self.scenarios(self.conditions.seeds[:1]))
 
     def chunks(self) -> list[range]:
-        seeds = self.conditions.seeds
-        return [seeds[start : start + CHUNK] for start in range(0, len(seeds), CHUNK)]
+        return chunked(self.conditions.seeds, CHUNK)
 
     def scenarios(self, seeds: Sequence[int]) -> list[Scenario]:
         worlds = open_worlds(self.conditions.world, self.robot, self.conditions.blocked_share)

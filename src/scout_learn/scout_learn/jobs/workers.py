@@ -4,13 +4,19 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from contextlib import redirect_stdout
-from typing import Any
+from typing import Any, TypeVar
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Progress
 
 WORKERS_HELP = "processes to use; 0 is one for each core"
 Task = Callable[[], Any]
+_Seeds = TypeVar("_Seeds", range, list[int])
+
+
+def chunked(seeds: _Seeds, size: int) -> list[_Seeds]:
+    """Tasks of a fixed size, so that no batch depends on the number of workers."""
+    return [seeds[start : start + size] for start in range(0, len(seeds), size)]
 
 
 def run_tasks(tasks: Sequence[Task], workers: int) -> Iterator[tuple[int, Any]]:

@@ -10,7 +10,7 @@ import numpy as np
 from transforms3d.euler import euler2quat
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import atomic
+from scout_learn.core.files import atomic, is_vacant
 from scout_learn.core.geometry import between, compose
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot
@@ -32,7 +32,7 @@ class _Column(NamedTuple):
 
 def write_traces(path: Path, robot: Robot, traces: Iterable[Trace]) -> None:
     """The bag appears whole or not at all, and never replaces another."""
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+    if not is_vacant(path):
         raise ScoutError(f"{path}: already exists, and is never overwritten; choose a new name")
     with atomic(path.absolute()) as draft, BagWriter(draft) as bag:
         for topic, type_name, (message,), _ in _constants(robot):

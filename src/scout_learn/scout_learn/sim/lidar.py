@@ -17,16 +17,16 @@ f32, u32 = np.float32, np.uint32
 
 
 @_kernel
+def _place(pose: Array) -> tuple[float, float, float, float]:
+    return pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2])
+
+
+@_kernel
 def cast_walls(ranges: Array, poses: Array, beams: Array, walls: Array, spans: Array) -> None:
     """Robot r sees walls[spans[r, 0]:spans[r, 1]]."""
     beam_x, beam_y = beams[0], beams[1]
     for robot in range(len(poses)):
-        x, y, cos, sin = (
-            poses[robot, 0],
-            poses[robot, 1],
-            math.cos(poses[robot, 2]),
-            math.sin(poses[robot, 2]),
-        )
+        x, y, cos, sin = _place(poses[robot])
         # Inverse range is linear in the beam's direction, so the inner loop vectorises with no division.
         inverse = ranges[robot]
         for beam in range(len(inverse)):
@@ -56,12 +56,7 @@ def cast_circles(ranges: Array, poses: Array, beams: Array, circles: Array, span
     first = math.atan2(beams[1, 0], beams[0, 0])
     step = (math.atan2(beams[1, 1], beams[0, 1]) - first) % math.tau
     for robot in range(len(poses)):
-        x, y, cos, sin = (
-            poses[robot, 0],
-            poses[robot, 1],
-            math.cos(poses[robot, 2]),
-            math.sin(poses[robot, 2]),
-        )
+        x, y, cos, sin = _place(poses[robot])
         for circle in range(spans[robot, 0], spans[robot, 1]):
             dx, dy, radius = circles[circle, 0] - x, circles[circle, 1] - y, circles[circle, 2]
             cx, cy = cos * dx + sin * dy, cos * dy - sin * dx
