@@ -13,8 +13,8 @@ from timing import cpu_seconds, report
 
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Lidar, Robot
-from scout_learn.logs.bags import open_bag
-from scout_learn.logs.traces import write_traces
+from scout_learn.logs.formats.bags import open_bag
+from scout_learn.logs.formats.traces import write_traces
 
 TOPICS = "/scan", "/odom", "/cmd_vel"
 LOAD = """

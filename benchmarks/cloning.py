@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from timing import cpu_seconds, report, run_peer
 
-from scout_learn.core.features import Features
+from scout_learn.core.models.features import Features
 from scout_learn.core.robot import Robot
 from scout_learn.learn.estimators import fit_network
-from scout_learn.sim.corridors import Corridors
-from scout_learn.sim.expert import expert_grid
-from scout_learn.sim.practice import Practice
+from scout_learn.sim.drivers.expert import expert_grid
+from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.training.practice import Practice
 
 robot = Robot()
 practice = Practice(Corridors(robot), robot, routed_share=0)

@@ -9,17 +9,17 @@ import numpy as np
 import yaml
 from timing import cpu_seconds, report, run_peer
 
-from scout_learn.core.detector import load_detector
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.geometry import to_local
-from scout_learn.core.pilot import Pilot
+from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
 from scout_learn.jobs import fit_detector, train
-from scout_learn.sim.corridors import Corridors
-from scout_learn.sim.maps import load_map
-from scout_learn.sim.occupancy import Occupancy
+from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.engine.simulator import Simulator
 from scout_learn.sim.rollout import rollout
-from scout_learn.sim.scenario import Scenario
-from scout_learn.sim.simulator import Simulator
+from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.sim.worlds.maps import load_map
+from scout_learn.sim.worlds.scenario import Scenario
 
 ROBOT, SIDE, START = Robot(), 12.0, np.array([6.0, 5.5, 0.0])
 rng = np.random.default_rng(0)

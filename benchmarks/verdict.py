@@ -15,10 +15,10 @@ from scipy import stats
 from timing import cpu_seconds, report
 
 from scout_learn.jobs import evaluate
-from scout_learn.jobs.train import Recipe, train
 from scout_learn.stats.intervals import grouped_wilson, mean_interval, wilson
 from scout_learn.stats.permutation import p_value
 from scout_learn.stats.verdict import Candidate, Design, Rule, judge
+from scout_learn.training.dagger import Recipe, train
 
 TRIALS = 10_000
 rng = np.random.default_rng(0)

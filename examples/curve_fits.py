@@ -6,9 +6,9 @@ python examples/curve_fits.py
 import numpy as np
 
 from scout_learn import LWLR, ScoutError
-from scout_learn.learn.curves import fit_curve
-from scout_learn.learn.formula import Formula
 from scout_learn.learn.metrics import regression_scores
+from scout_learn.learn.tables.curves import fit_curve
+from scout_learn.learn.tables.formula import Formula
 from scout_learn.report.text import Table
 
 FITS = [

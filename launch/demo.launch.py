@@ -10,9 +10,9 @@ from launch.actions import ExecuteProcess
 from scout_learn.core.settings import setting
 from scout_learn_ros.blocked_detector import BlockedDetector
 from scout_learn_ros.fitter import Fitter
-from scout_learn_ros.launching import Simulated, after, describe, has_screen
 from scout_learn_ros.policy_node import PolicyNode
 from scout_learn_ros.scout_sim import ScoutSim
+from scout_learn_ros.support.launching import Simulated, after, describe, has_screen
 
 
 @dataclass(frozen=True, kw_only=True)

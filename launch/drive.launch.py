@@ -1,10 +1,10 @@
 """Let a policy drive the simulated robot."""
 
 from scout_learn_ros.blocked_detector import BlockedDetector
-from scout_learn_ros.launching import WORLD, Simulated, describe
 from scout_learn_ros.logger import Logger
 from scout_learn_ros.policy_node import PolicyNode
 from scout_learn_ros.scout_sim import ScoutSim
+from scout_learn_ros.support.launching import WORLD, Simulated, describe
 
 
 def nodes(launch):

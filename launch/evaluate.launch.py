@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from scout_learn.core.settings import setting
 from scout_learn_ros.evaluator import LIVE_HELP, Evaluator
-from scout_learn_ros.launching import Simulated, describe
 from scout_learn_ros.scout_sim import ScoutSim
+from scout_learn_ros.support.launching import Simulated, describe
 
 SHARED = ("world", "robot", "floor", "dynamics", "blocked_share")
 

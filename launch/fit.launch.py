@@ -1,7 +1,7 @@
 """Fit the policy, the dynamics and the detector from bags, or from `ros2 bag play`."""
 
 from scout_learn_ros.fitter import Fitter
-from scout_learn_ros.launching import Common, describe
+from scout_learn_ros.support.launching import Common, describe
 
 
 def generate_launch_description():

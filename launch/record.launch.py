@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scout_learn.core.settings import setting
-from scout_learn_ros.launching import WORLD, Simulated, describe
 from scout_learn_ros.logger import Logger
 from scout_learn_ros.scout_sim import ScoutSim
+from scout_learn_ros.support.launching import WORLD, Simulated, describe
 
 
 @dataclass(frozen=True, kw_only=True)

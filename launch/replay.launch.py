@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from scout_learn.core.settings import setting
 from scout_learn_ros.blocked_detector import BlockedDetector
-from scout_learn_ros.launching import NAMESPACE_HELP, Simulated, describe
 from scout_learn_ros.player import Player
 from scout_learn_ros.policy_node import PolicyNode
+from scout_learn_ros.support.launching import NAMESPACE_HELP, Simulated, describe
 
 
 @dataclass(frozen=True, kw_only=True)

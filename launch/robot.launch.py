@@ -1,9 +1,9 @@
 """Run a policy on a real robot, with the watchdog. It stays in shadow until it is enabled."""
 
 from scout_learn_ros.blocked_detector import BlockedDetector
-from scout_learn_ros.launching import Watched, describe
 from scout_learn_ros.logger import Logger
 from scout_learn_ros.policy_node import PolicyNode
+from scout_learn_ros.support.launching import Watched, describe
 from scout_learn_ros.watchdog import Watchdog
 
 

@@ -1,7 +1,7 @@
 """One simulated robot that obeys cmd_vel."""
 
-from scout_learn_ros.launching import WORLD, Simulated, describe
 from scout_learn_ros.scout_sim import ScoutSim
+from scout_learn_ros.support.launching import WORLD, Simulated, describe
 
 
 def generate_launch_description():

@@ -5,11 +5,11 @@ import random
 import numpy as np
 from PIL import Image
 
-from scout_learn.core.features import Features
-from scout_learn.core.models import Network
-from scout_learn.core.policy import CommandGrid, LearnedPolicy
+from scout_learn.core.models.features import Features
+from scout_learn.core.models.network import Network
+from scout_learn.core.models.policy import CommandGrid, LearnedPolicy
 from scout_learn.core.robot import load_robot
-from scout_learn.core.scan import BINS
+from scout_learn.core.sensing.scan import BINS
 
 
 def seek(observation):

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from scout_learn_ros.processes import private_domain
+from scout_learn_ros.support.processes import private_domain
 from tiny_models import steady_policy, wall_detector
 
 
@@ -37,9 +37,9 @@ def tiny(tmp_path_factory):
 def trained(tmp_path_factory):
     """A briefly trained policy, a test seed on which it reaches the goal, and the steps that takes."""
     from scout_learn import load_pilot
+    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import rollout
-    from scout_learn.sim.simulator import Outcome, Simulator
-    from scout_learn.sim.worlds import open_worlds
+    from scout_learn.sim.worlds.catalogue import open_worlds
 
     policy = tmp_path_factory.mktemp("trained") / "policy.npz"
     train = ["train", "--rounds=3", "--episodes=40", "--workers=1", f"--out={policy}"]

@@ -25,8 +25,8 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 
-from scout_learn_ros import messages, processes
-from scout_learn_ros.node import LATCHED
+from scout_learn_ros.support import messages, processes
+from scout_learn_ros.support.node import LATCHED
 
 
 def wait(condition, timeout=30):

@@ -5,10 +5,10 @@ from types import SimpleNamespace as Message
 
 import numpy as np
 
-from scout_learn.core.features import Observation
+from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import read_message
-from scout_learn.sim.scenario import Scenario
+from scout_learn.core.sensing.scan import read_message
+from scout_learn.sim.worlds.scenario import Scenario
 
 ANGLES = np.radians(np.arange(360))
 

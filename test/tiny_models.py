@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from scout_learn.core.detector import Detector
-from scout_learn.core.features import Features, Observation
-from scout_learn.core.models import Network
-from scout_learn.core.policy import CommandGrid, LearnedPolicy
+from scout_learn.core.models.detector import Detector
+from scout_learn.core.models.features import Features, Observation
+from scout_learn.core.models.network import Network
+from scout_learn.core.models.policy import CommandGrid, LearnedPolicy
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import BINS
+from scout_learn.core.sensing.scan import BINS
 
 SPEED = 0.2
 SCOUT = Robot()

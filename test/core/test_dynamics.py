@@ -8,10 +8,11 @@ import pytest
 
 from motions import drive, random_commands
 from scout_learn import ScoutError, load_dynamics
-from scout_learn.core.dynamics import Dynamics, integrate
-from scout_learn.core.physics import Physics
-from scout_learn.learn.dynamics import Residuals, load_twin
-from scout_learn.learn.tracks import resample
+from scout_learn.core.models.dynamics import Dynamics, integrate
+from scout_learn.core.models.physics import Physics
+from scout_learn.learn.dynamics import load_twin
+from scout_learn.learn.dynamics.residuals import Residuals
+from scout_learn.learn.dynamics.tracks import resample
 
 COMMANDS = np.repeat(np.random.default_rng(0).uniform([0, -1], [0.5, 1], (6, 2)), 10, axis=0)
 PHYSICAL = Dynamics("physical", 0.1, Physics(delay=0.23, lag=0.3, gain=0.8))

@@ -8,8 +8,8 @@ import pytest
 
 from scenes import room_ranges, seen
 from scout_learn import ScoutError, load_pilot
-from scout_learn.core.features import Observation
-from scout_learn.core.policy import CommandGrid, load_policy
+from scout_learn.core.models.features import Observation
+from scout_learn.core.models.policy import CommandGrid, load_policy
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.learn.cloning import FAMILIES, Cloner, Rows
 

@@ -6,15 +6,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scenes import ANGLES, odometry_at, room_ranges, scan_of, seen
-from scout_learn.core.detector import Detector
-from scout_learn.core.features import Features
+from scout_learn.core.control.pilot import Pilot, Reason
+from scout_learn.core.control.safety import Safety, SafetySettings
 from scout_learn.core.geometry import arc, to_local
-from scout_learn.core.models import Network
-from scout_learn.core.pilot import Pilot, Reason
+from scout_learn.core.models.detector import Detector
+from scout_learn.core.models.features import Features
+from scout_learn.core.models.network import Network
 from scout_learn.core.robot import Robot, load_robot
-from scout_learn.core.safety import Safety, SafetySettings
-from scout_learn.core.scan import BIN_ANGLES, BINS
-from scout_learn.sim.baselines import GoToGoal
+from scout_learn.core.sensing.scan import BIN_ANGLES, BINS
+from scout_learn.sim.drivers.go_to_goal import GoToGoal
 from tiny_models import steady_policy
 
 ROBOT = Robot()

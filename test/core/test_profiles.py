@@ -1,8 +1,8 @@
 import pytest
 
+from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot, load_robot
-from scout_learn.core.safety import SafetySettings
 
 
 def test_the_default_profile_lists_the_declared_defaults():

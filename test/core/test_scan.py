@@ -6,9 +6,9 @@ import pytest
 
 from scenes import ANGLES, room_ranges, scan_of
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import Features, Observation
+from scout_learn.core.models.features import Features, Observation
 from scout_learn.core.robot import Lidar, Robot, load_robot
-from scout_learn.core.scan import BINS, coverage, read_message
+from scout_learn.core.sensing.scan import BINS, coverage, read_message
 
 ROOM = {"ahead": 1.0, "left": 2.0, "right": 0.7}
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.supervisor import STOP, STOPS_SENT, Supervisor, SupervisorSettings
 from scout_learn.core.frames import Frames
-from scout_learn.core.pilot import Pilot
-from scout_learn.core.supervisor import STOP, STOPS_SENT, Supervisor, SupervisorSettings
 from tiny_models import SCOUT, SPEED, steady_policy
 
 

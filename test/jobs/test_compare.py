@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from scout_learn.cli import main
-from scout_learn.jobs.score_lists import read_scores
+from scout_learn.logs.score_lists import read_scores
 
 
 @pytest.fixture(autouse=True)

@@ -6,13 +6,15 @@ import pytest
 
 from own_policies import save_room, save_seeker
 from scout_learn.cli import main
-from scout_learn.core.pilot import Pilot
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.robot import load_robot
-from scout_learn.jobs import evaluate, results, trial
-from scout_learn.sim.baselines import GoToGoal
+from scout_learn.evaluation import results, trial
+from scout_learn.evaluation.conditions import MAX_EPISODES, Conditions
+from scout_learn.jobs import evaluate
+from scout_learn.sim.drivers.go_to_goal import GoToGoal
+from scout_learn.sim.engine.simulator import Simulator
 from scout_learn.sim.rollout import rollout
-from scout_learn.sim.simulator import Simulator
-from scout_learn.sim.worlds import open_worlds
+from scout_learn.sim.worlds.catalogue import open_worlds
 from tiny_models import wall_detector
 
 QUICK = "--no-safety", "--no-baseline"
@@ -59,7 +61,7 @@ def test_all_policies_meet_the_same_noise(scout):
 
 
 def test_seeds_share_no_scenario():
-    first, second = (results.Conditions(seed=seed, episodes=results.MAX_EPISODES).seeds for seed in (0, 1))
+    first, second = (Conditions(seed=seed, episodes=MAX_EPISODES).seeds for seed in (0, 1))
     assert first[-1] < second[0]
 
 
@@ -153,7 +155,7 @@ def test_bad_input_is_refused_and_nothing_is_written(refused, tmp_path, argument
 
 
 def test_episodes_scored_elsewhere_pair_with_an_evaluation(scout, refused, tmp_path):
-    conditions, robot = results.Conditions(episodes=4, safety=False), load_robot("scout")
+    conditions, robot = Conditions(episodes=4, safety=False), load_robot("scout")
     scenarios = [open_worlds("corridor", robot).scenario(seed) for seed in conditions.seeds]
     episodes = [rollout(Simulator([s], robot), Pilot(GoToGoal(robot), robot, safety=None)) for s in scenarios]
     live = results.from_episodes("nav2", conditions, robot, scenarios, episodes)

@@ -7,18 +7,18 @@ import pytest
 
 from scenes import hall, odometry_at, scan_of
 from scout_learn import load_pilot
-from scout_learn.core.detector import load_detector
-from scout_learn.core.pilot import Pilot
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
 from scout_learn.jobs import simulate, train
 from scout_learn.learn.blockage import gap_width
+from scout_learn.logs.formats.traces import write_traces
 from scout_learn.logs.load import load_demonstrations, load_scans
 from scout_learn.logs.settings import BagSettings
-from scout_learn.logs.traces import write_traces
-from scout_learn.sim.corridors import Corridors
-from scout_learn.sim.expert import Expert
+from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.engine.simulator import Simulator
 from scout_learn.sim.rollout import record
-from scout_learn.sim.simulator import Simulator
+from scout_learn.sim.worlds.corridors import Corridors
 
 ROBOT = Robot()
 

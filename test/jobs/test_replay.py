@@ -4,7 +4,7 @@ from PIL import Image
 from rosbags.highlevel import AnyReader
 
 from own_policies import save_room, save_seeker
-from scout_learn.jobs import trial
+from scout_learn.evaluation import trial
 
 
 @pytest.fixture

@@ -8,11 +8,13 @@ import pytest
 from own_policies import save_room
 from scout_learn.core.files import fingerprint
 from scout_learn.core.robot import PROFILES
-from scout_learn.jobs import cluster, simulate, study
-from scout_learn.jobs.inputs import files_of
-from scout_learn.jobs.results import Conditions
-from scout_learn.jobs.study_plan import read_plan
-from scout_learn.sim.maps import load_map
+from scout_learn.evaluation import cluster
+from scout_learn.evaluation.conditions import Conditions
+from scout_learn.evaluation.inputs import files_of
+from scout_learn.evaluation.study_plan import read_plan
+from scout_learn.jobs import simulate, study
+from scout_learn.sim.worlds.maps import load_map
+from scout_learn.training.dagger import Recipe
 
 TINY = """
 seeds: 3
@@ -133,6 +135,6 @@ def test_a_mistyped_scheduler_is_refused(file, refused, tmp_path):
 
 
 def test_the_shipped_study_can_name_a_winner():
-    plan = read_plan(Path(__file__).parents[2] / "config/studies/floors.yaml")
+    plan = read_plan(Path(__file__).parents[2] / "config/studies/floors.yaml", Recipe)
     assert [recipe.floor for recipe in plan.recipes.values()] == ["nominal", "randomised"]
     assert plan.test.floor == "slippery" and 2 / 2**plan.header.seeds < plan.header.alpha

@@ -21,8 +21,8 @@ from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
 
 from launch import LaunchDescription
-from scout_learn.core.policy import load_policy
-from scout_learn_ros import messages
+from scout_learn.core.models.policy import load_policy
+from scout_learn_ros.support import messages
 
 
 class Processes:

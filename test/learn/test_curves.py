@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from scout_learn import ScoutError
-from scout_learn.learn.curves import fit_curve
-from scout_learn.learn.formula import Formula
+from scout_learn.learn.tables.curves import fit_curve
+from scout_learn.learn.tables.formula import Formula
 
 X = np.linspace(0.1, 3, 60)
 

@@ -5,8 +5,8 @@ import pytest
 
 from motions import drive, random_commands
 from scout_learn import ScoutError
-from scout_learn.learn.identification import identify
-from scout_learn.learn.tracks import natural_dt, resample
+from scout_learn.learn.dynamics.identification import identify
+from scout_learn.learn.dynamics.tracks import natural_dt, resample
 
 
 def fit(motion):

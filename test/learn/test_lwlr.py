@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scout_learn import LWLR, ScoutError
-from scout_learn.core.lwlr import LocalModel
+from scout_learn.core.models.lwlr import LocalModel
 from scout_learn.learn.linear import least_squares
 from scout_learn.learn.lwlr import local_model
 

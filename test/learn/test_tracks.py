@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from motions import drive, random_commands
-from scout_learn.core.dynamics import Dynamics
+from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.records import Motion
-from scout_learn.learn.rollouts import score
-from scout_learn.learn.tracks import resample
+from scout_learn.learn.dynamics.rollouts import score
+from scout_learn.learn.dynamics.tracks import resample
 
 TIME = np.arange(0, 20.01, 0.02)
 STRAIGHT = Motion(np.zeros(1), np.array([[0.5, 0.0]]), TIME, np.outer(TIME, [0.5, 0, 0]))

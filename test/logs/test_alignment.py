@@ -25,10 +25,10 @@ from bag_factory import (
     write_bag,
 )
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import LOOK_AHEAD
 from scout_learn.core.geometry import to_world
+from scout_learn.core.models.features import LOOK_AHEAD
+from scout_learn.logs.align.series import pose_at
 from scout_learn.logs.load import load_demonstrations, load_scans
-from scout_learn.logs.series import pose_at
 from scout_learn.logs.settings import BagSettings
 
 SENT = np.array(weaving())

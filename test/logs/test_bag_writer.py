@@ -15,11 +15,11 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.geometry import to_local
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
-from scout_learn.core.scan import ScanBinner
-from scout_learn.logs.bag_writer import BagWriter
+from scout_learn.core.sensing.scan import ScanBinner
+from scout_learn.logs.formats.bag_writer import BagWriter
+from scout_learn.logs.formats.traces import write_traces
 from scout_learn.logs.load import load_scans
 from scout_learn.logs.settings import BagSettings
-from scout_learn.logs.traces import write_traces
 
 RECORDER = """
 import os, pathlib, resource, signal, sys

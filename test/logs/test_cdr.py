@@ -12,8 +12,8 @@ from hypothesis.extra.numpy import arrays
 
 from bag_factory import ANGLES, TYPES, make, odometry, pose_stamped, scan, serialized, transforms
 from scout_learn.core.errors import ScoutError
-from scout_learn.logs import cdr
-from scout_learn.logs.storage.base import Block
+from scout_learn.logs.formats import cdr
+from scout_learn.logs.formats.storage import Block
 
 
 def built(type_name, *fields):

@@ -25,8 +25,8 @@ from bag_factory import (
 )
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import fingerprint
-from scout_learn.logs import many
-from scout_learn.logs.bags import find_bags
+from scout_learn.logs import each_bag
+from scout_learn.logs.formats.bags import find_bags
 from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
 
@@ -213,7 +213,7 @@ def test_folders_of_bags_are_opened_up_and_each_bag_counts_once(tmp_path):
 
 
 def test_bags_read_side_by_side_equal_those_read_in_turn(tmp_path, clean, monkeypatch):
-    monkeypatch.setattr(many, "_WORTH_A_PROCESS", 0)
+    monkeypatch.setattr(each_bag, "_WORTH_A_PROCESS", 0)
     bags = [write_bag(tmp_path / name, under(f"/{name}", usual_drive())) for name in ("b", "a")]
     tables, _ = load_demonstrations(bags, BagSettings())
     assert list(tables) == bags

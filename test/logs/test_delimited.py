@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from scout_learn import ScoutError
-from scout_learn.logs.delimited import read_delimited
+from scout_learn.logs.formats.delimited import read_delimited
 
 CLEAN = "x,speed\n0.5,1234.5\n-1.25,2\n"
 

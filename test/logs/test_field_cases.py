@@ -23,7 +23,7 @@ from bag_factory import (
     write_bag,
 )
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.scan import ScanBinner
+from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
 

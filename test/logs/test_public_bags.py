@@ -20,7 +20,7 @@ from bag_factory import (
     with_fields,
     write_bag,
 )
-from scout_learn.logs.bags import find_bags
+from scout_learn.logs.formats.bags import find_bags
 
 # Scans, odometry, commands and the lidar's yaw, as the data's own description gives them.
 KNOWN = {

@@ -17,9 +17,9 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from scout_learn.logs.bags import open_bag
-from scout_learn_ros import messages
-from scout_learn_ros.node import LATCHED
+from scout_learn.logs.formats.bags import open_bag
+from scout_learn_ros.support import messages
+from scout_learn_ros.support.node import LATCHED
 
 NOISE = np.random.default_rng(0).uniform(1, 5, 5000)  # does not compress
 

@@ -20,8 +20,8 @@ from nav_msgs.msg import Path
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from scout_learn.core.supervisor import STOPS_SENT
-from scout_learn_ros import messages
+from scout_learn.core.control.supervisor import STOPS_SENT
+from scout_learn_ros.support import messages
 
 
 def at_speed(command):

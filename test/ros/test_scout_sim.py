@@ -17,8 +17,8 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
-from scout_learn_ros import messages
-from scout_learn_ros.node import LATCHED
+from scout_learn_ros.support import messages
+from scout_learn_ros.support.node import LATCHED
 
 RVIZ = yaml.safe_load((Path(__file__).parents[2] / "config" / "scout.rviz").read_text())[
     "Visualization Manager"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from scout_learn.logs.bags import open_bag
+from scout_learn.logs.formats.bags import open_bag
 
 pytest.importorskip("rclpy", reason="rclpy is not installed")
 

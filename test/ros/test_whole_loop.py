@@ -12,12 +12,12 @@ from ros_graph import Base, wait
 from geometry_msgs.msg import Twist
 from std_msgs.msg import Bool
 
-from scout_learn.core.detector import load_detector
-from scout_learn.core.dynamics import load_dynamics
-from scout_learn.core.policy import load_policy
+from scout_learn.core.models.detector import load_detector
+from scout_learn.core.models.dynamics import load_dynamics
+from scout_learn.core.models.policy import load_policy
 from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
-from scout_learn_ros import messages
+from scout_learn_ros.support import messages
 
 PATIENT = {"enabled": True, "timeout": 10}  # in lock-step, a stall of the machine is no fault
 

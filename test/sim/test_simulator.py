@@ -5,15 +5,15 @@ import numpy as np
 import pytest
 
 from scenes import hall, room_ranges
-from scout_learn.core.pilot import Pilot
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.robot import Lidar, Robot, load_robot
-from scout_learn.core.scan import ScanBinner
-from scout_learn.sim.corridors import Corridors
-from scout_learn.sim.drivers import DRIVERS
-from scout_learn.sim.occupancy import Occupancy
-from scout_learn.sim.planner import Field
+from scout_learn.core.sensing.scan import ScanBinner
+from scout_learn.sim.drivers.catalogue import DRIVERS
+from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import record, rollout
-from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.sim.worlds.planner import Field
 
 EXACT = Robot(slip=0, lidar=Lidar(noise=0, dropout=0, range_max=30))
 ROUND = Robot(length=0.3, width=0.3, corner_radius=0.15, max_speed=0.5, lidar=Lidar(x=0.05, rate=7))

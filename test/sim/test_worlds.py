@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import to_local
-from scout_learn.core.pilot import Pilot
 from scout_learn.core.robot import Robot, load_robot
-from scout_learn.sim import barn
-from scout_learn.sim.expert import Expert
-from scout_learn.sim.maps import load_map
+from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import rollout
-from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.worlds import open_worlds
+from scout_learn.sim.worlds import barn
+from scout_learn.sim.worlds.catalogue import open_worlds
+from scout_learn.sim.worlds.maps import load_map
 
 YAML = (
     "image: {}\nresolution: 0.05\norigin: [1, -2, 0.5]\nnegate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.25\n"

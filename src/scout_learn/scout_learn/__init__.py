@@ -9,8 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "LWLR": "scout_learn.learn.lwlr",
     "ScoutError": "scout_learn.core.errors",
-    "load_dynamics": "scout_learn.core.dynamics",
-    "load_pilot": "scout_learn.core.pilot",
+    "load_dynamics": "scout_learn.core.models.dynamics",
+    "load_pilot": "scout_learn.core.control.pilot",
     "load_robot": "scout_learn.core.robot",
 }
 __all__ = list(_HOMES)

@@ -9,14 +9,14 @@ import numpy as np
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float32
 
-from scout_learn.core.detector import Detector, load_detector
-from scout_learn.core.pilot import Pilot, Reason
+from scout_learn.core.control.pilot import Pilot, Reason
+from scout_learn.core.models.detector import Detector, load_detector
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
-from scout_learn.logs.cdr import SCAN, scan_message
-from scout_learn_ros import markers, transforms
-from scout_learn_ros.graph import Sensor
-from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
+from scout_learn.logs.formats.cdr import SCAN, scan_message
+from scout_learn_ros.support import markers, transforms
+from scout_learn_ros.support.graph import Sensor
+from scout_learn_ros.support.node import ERROR, LATEST, OK, ScoutNode, Status
 
 THRESHOLD_HELP = "the probability from which the detector says blocked; by default, the model's own"
 

@@ -10,11 +10,11 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scout_learn.core.detector import load_detector
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.policy import load_policy
+from scout_learn.core.models.detector import load_detector
+from scout_learn.core.models.policy import load_policy
 from scout_learn.core.types import Json
-from scout_learn_ros import processes
+from scout_learn_ros.support import processes
 
 _PATIENCE = 300  # s; enough to compile the simulator on a small, busy machine
 

@@ -11,12 +11,14 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import check_outputs
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
-from scout_learn.jobs import evaluate, results
-from scout_learn.jobs.inputs import check_outputs
-from scout_learn_ros.job_node import JobNode
+from scout_learn.evaluation import results
+from scout_learn.evaluation.conditions import Conditions
+from scout_learn.jobs import evaluate
+from scout_learn_ros.support.job_node import JobNode
 
 LIVE_HELP = "score whatever publishes cmd_vel, in the world that scout_sim is running"
 _OF_THE_SIMULATOR = ("world", "robot", "floor", "dynamics", "blocked_share")
@@ -90,10 +92,10 @@ class Evaluator(JobNode):
 
     def _result_of(self, outcomes: list[Json]) -> Json:
         from scout_learn.sim.rollout import Episodes
-        from scout_learn.sim.worlds import open_worlds
+        from scout_learn.sim.worlds.catalogue import open_worlds
 
         simulated = {name: outcomes[0]["settings"][name] for name in _OF_THE_SIMULATOR}
-        conditions = replace(self.settings.only(results.Conditions), **simulated)
+        conditions = replace(self.settings.only(Conditions), **simulated)
         robot = Robot.parse(outcomes[0]["robot"])
         worlds = open_worlds(conditions.world, robot, conditions.blocked_share)
         scenarios = [worlds.scenario(seed, "test") for seed in conditions.seeds]

@@ -11,8 +11,8 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_output
 from scout_learn.core.settings import declarations, setting
 from scout_learn.logs.settings import BagSettings
-from scout_learn_ros.job_node import JobNode
-from scout_learn_ros.recorder import Recorder, unused
+from scout_learn_ros.support.job_node import JobNode
+from scout_learn_ros.support.recorder import Recorder, unused
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,10 +10,10 @@ from std_srvs.srv import Trigger
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.settings import BaseSettings, setting
-from scout_learn.logs.cdr import SCAN
-from scout_learn_ros.graph import Sensor
-from scout_learn_ros.node import OK, WARN, ScoutNode, Status
-from scout_learn_ros.recorder import Recorder, unused
+from scout_learn.logs.formats.cdr import SCAN
+from scout_learn_ros.support.graph import Sensor
+from scout_learn_ros.support.node import OK, WARN, ScoutNode, Status
+from scout_learn_ros.support.recorder import Recorder, unused
 
 
 @dataclass(frozen=True, kw_only=True)

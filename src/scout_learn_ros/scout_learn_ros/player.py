@@ -14,17 +14,17 @@ from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import LOOK_AHEAD
+from scout_learn.core.models.features import LOOK_AHEAD
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
-from scout_learn.logs import cdr
-from scout_learn.logs.bags import Bag, Batch, open_bag
-from scout_learn.logs.recording import frame_name
+from scout_learn.logs.align.recording import frame_name
+from scout_learn.logs.align.topics import choose_topics
+from scout_learn.logs.formats import cdr
+from scout_learn.logs.formats.bags import Bag, Batch, open_bag
 from scout_learn.logs.settings import BagSettings
-from scout_learn.logs.topics import choose_topics
-from scout_learn_ros import messages
-from scout_learn_ros.graph import WAIT_FOR_HELP, Audience, message_class
-from scout_learn_ros.node import LATCHED, ScoutNode
-from scout_learn_ros.transforms import TFMessage
+from scout_learn_ros.support import messages
+from scout_learn_ros.support.graph import WAIT_FOR_HELP, StartGate, message_class
+from scout_learn_ros.support.node import LATCHED, ScoutNode
+from scout_learn_ros.support.transforms import TFMessage
 
 # Each role in a bag, with the topic and type that it is played as.
 _PLAYED = {
@@ -60,13 +60,13 @@ class Player(ScoutNode):
             for role, (topic, kind) in _PLAYED.items()
         }
         self._static: dict[str, Any] = {}  # all go in one message, since only the last is latched
-        self._audience = Audience(self, self.settings.wait_for)
-        self.every(0.1, self._audience.refresh)
+        self._gate = StartGate(self, self.settings.wait_for)
+        self.every(0.1, self._gate.refresh)
 
     def run(self) -> None:
         with open_bag(self.settings.bag) as bag:
             events = self._events(bag)
-            self.spin_until(lambda: self._audience.seated or self.finished)
+            self.spin_until(lambda: self._gate.is_open or self.finished)
             started = time.monotonic()
             for time_ns, role, message in events:
                 due = started + (time_ns - bag.start) / 1e9 / self.settings.speed

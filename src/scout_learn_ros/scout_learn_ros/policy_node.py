@@ -15,19 +15,19 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
-from scout_learn.core.pilot import Pilot, Reason, load_pilot
+from scout_learn.core.control.pilot import Pilot, Reason, load_pilot
+from scout_learn.core.control.safety import SafetySettings
+from scout_learn.core.control.supervisor import STOP, Command, Supervisor, SupervisorSettings
 from scout_learn.core.robot import ROBOT_HELP, Robot
-from scout_learn.core.safety import SafetySettings
 from scout_learn.core.settings import REQUIRED, setting
-from scout_learn.core.supervisor import STOP, Command, Supervisor, SupervisorSettings
-from scout_learn.logs.cdr import ODOMETRY, PATH, SCAN, decode, odometry_message, scan_message
-from scout_learn_ros import markers, transforms
+from scout_learn.logs.formats.cdr import ODOMETRY, PATH, SCAN, decode, odometry_message, scan_message
 from scout_learn_ros.blocked_detector import THRESHOLD_HELP, with_threshold
-from scout_learn_ros.commands import CommandPublisher, CommandSettings, follow_commands
-from scout_learn_ros.graph import Sensor
-from scout_learn_ros.messages import header, twist
-from scout_learn_ros.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
-from scout_learn_ros.quick_spin import quick_spin
+from scout_learn_ros.support import markers, transforms
+from scout_learn_ros.support.commands import CommandPublisher, CommandSettings, follow_commands
+from scout_learn_ros.support.graph import Sensor
+from scout_learn_ros.support.messages import header, twist
+from scout_learn_ros.support.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
+from scout_learn_ros.support.quick_spin import quick_spin
 
 _TICK = 0.05  # s
 _LEVELS = {None: ERROR, Reason.CORRIDOR_BLOCKED: WARN} | {r: ERROR for r in Reason if r >= Reason.LIDAR_BLIND}

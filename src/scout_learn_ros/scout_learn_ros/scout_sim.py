@@ -14,24 +14,24 @@ from rclpy.duration import Duration
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.supervisor import STOP, Command
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_output
-from scout_learn.core.pilot import Pilot
-from scout_learn.core.policy import load_policy
+from scout_learn.core.models.policy import load_policy
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import setting
-from scout_learn.core.supervisor import STOP, Command
-from scout_learn.jobs.simulation import SimulationSettings
-from scout_learn.sim.expert import Expert
+from scout_learn.evaluation.conditions import SimulationSettings
+from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.drivers.pushes import Pushes
+from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import Scorekeeper
-from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.wobble import Wobble
-from scout_learn.sim.worlds import open_worlds
-from scout_learn_ros import messages
-from scout_learn_ros.commands import follow_commands
-from scout_learn_ros.graph import WAIT_FOR_HELP, Audience, listeners
-from scout_learn_ros.node import LATCHED, ScoutNode
-from scout_learn_ros.sim_topics import DEPTH, SimTopics
+from scout_learn.sim.worlds.catalogue import open_worlds
+from scout_learn_ros.support import messages
+from scout_learn_ros.support.commands import follow_commands
+from scout_learn_ros.support.graph import WAIT_FOR_HELP, StartGate, listeners
+from scout_learn_ros.support.node import LATCHED, ScoutNode
+from scout_learn_ros.support.sim_topics import DEPTH, SimTopics
 
 _GAP = 10 * 10**9  # ns between episodes, so that a bag's reader sees them apart
 _RESEND = 1.0  # s without an answer after which a scan counts as lost
@@ -79,7 +79,7 @@ class ScoutSim(ScoutNode):
         if self._lockstep:
             self.subscribe(TwistStamped, "proposal", self._hear_answer)
         self.create_service(Trigger, "~/reset", self._serve_reset)
-        self._audience, self._episodes_run = Audience(self, settings.wait_for), 0
+        self._gate, self._episodes_run = StartGate(self, settings.wait_for), 0
         self._reset(settings.seed)
         self.every(0.1, self._look_around)
         self.every(self._robot.period / settings.speed, self._tick)
@@ -99,12 +99,12 @@ class ScoutSim(ScoutNode):
         self._simulator = simulator = Simulator([scenario], self._robot, settings.floor, self._twin)
         if settings.expert:
             self._pilot = Pilot(Expert(simulator), self._robot)
-            self._wobble = Wobble(simulator, settings.noise)
+            self._pushes = Pushes(simulator, settings.noise)
         self._seed, self._scores, self._scored = seed, Scorekeeper(simulator), False
         self._command, self._command_time, self._commands_heard = STOP, 0.0, 0
         self._sent_at: float | None = None  # when this step's scan went out
         self._answered = self._due = False
-        self._time += _GAP if self._audience.seated else 0
+        self._time += _GAP if self._gate.is_open else 0
         self._topics.begin(simulator, self._time)
 
     def _hear_command(self, command: Command) -> None:
@@ -123,8 +123,8 @@ class ScoutSim(ScoutNode):
         if self._commands:
             self._commands.refresh()
         self._check_alone()
-        if not self._audience.seated:
-            self._audience.refresh(self._unconnected() if self._lockstep else ())
+        if not self._gate.is_open:
+            self._gate.refresh(self._unconnected() if self._lockstep else ())
         if self._sent_at is None:
             self._topics.publish_clock(self._time)
         self._topics.draw()
@@ -146,7 +146,7 @@ class ScoutSim(ScoutNode):
         return {"logger"} & set(self.settings.wait_for) - listeners(self, "cmd_vel")
 
     def _tick(self) -> None:
-        if not self._audience.seated:
+        if not self._gate.is_open:
             return
         if self._sent_at is not None:
             self._due = self._lockstep and not self._answered
@@ -164,7 +164,7 @@ class ScoutSim(ScoutNode):
         simulator = self._simulator
         seen = self._pilot.observe(scan)._replace(goal=simulator.goal(), velocity=simulator.velocity)
         command = self._pilot.decide(seen).command
-        applied = self._wobble(simulator, command)[0].tolist()
+        applied = self._pushes(simulator, command)[0].tolist()
         self._demonstrated.publish(messages.twist(command[0]))
         self._applied.publish(messages.twist(applied))
         self._hear_command((applied[0], applied[1]))

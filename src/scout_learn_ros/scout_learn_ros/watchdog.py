@@ -8,10 +8,10 @@ from typing import Any
 
 from std_msgs.msg import Bool
 
+from scout_learn.core.control.supervisor import STOP, STOPS_SENT
 from scout_learn.core.settings import setting
-from scout_learn.core.supervisor import STOP, STOPS_SENT
-from scout_learn_ros.commands import CommandPublisher, CommandSettings
-from scout_learn_ros.node import ERROR, LATEST, OK, ScoutNode, Status
+from scout_learn_ros.support.commands import CommandPublisher, CommandSettings
+from scout_learn_ros.support.node import ERROR, LATEST, OK, ScoutNode, Status
 
 
 @dataclass(frozen=True, kw_only=True)

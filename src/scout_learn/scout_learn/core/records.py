@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from scout_learn.core.features import Observation
+from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 

@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import fingerprint, read_text
+from scout_learn.core.files import check_outputs, fingerprint, read_text
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs import results
-from scout_learn.jobs.inputs import check_outputs
-from scout_learn.jobs.matchup import judge_results
-from scout_learn.jobs.score_lists import read_scores
+from scout_learn.evaluation import results
+from scout_learn.evaluation.matchup import judge_results
+from scout_learn.logs.score_lists import read_scores
 from scout_learn.report.outcomes import verdict_blocks
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import Candidate, Design, Rule, judge
@@ -49,7 +48,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     verdict["settings"] = {name: value for name, value in settings.as_json().items() if name != "report"}
     verdict["hashes"] = {str(path): fingerprint(path) for path in paths}
     if settings.report:
-        from scout_learn.jobs.pages import write_comparison
+        from scout_learn.report.pages import write_comparison
 
         write_comparison(settings.report, verdict, loaded)
     return verdict

@@ -15,8 +15,8 @@ from scout_learn.core.files import check_output, is_vacant
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.jobs import evaluate, fit_detector, fit_dynamics, fit_policy, simulate
-from scout_learn.jobs.workers import in_order
 from scout_learn.report.text import Block
+from scout_learn.workers import in_order
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
 _NO_ROS = "The ROS nodes were not run: rclpy is missing. The `ros` extra brings it, on Linux x86_64 only."
@@ -112,16 +112,16 @@ def _nodes_sentence(nodes: Json | None) -> str:
 
 
 def _write_report(out: Path, result: Json) -> None:
-    from scout_learn.core.pilot import load_pilot
-    from scout_learn.jobs.pages import evaluation_sections
+    from scout_learn.core.control.pilot import load_pilot
     from scout_learn.report.detection import precision_recall_figure
     from scout_learn.report.dynamics import trajectory_figure
     from scout_learn.report.episode import LEGEND, path_picture
     from scout_learn.report.outcomes import headline
     from scout_learn.report.page import Picture, Section, write_page
-    from scout_learn.sim.corridors import Corridors
+    from scout_learn.report.pages import evaluation_sections
+    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import record
-    from scout_learn.sim.simulator import Outcome, Simulator
+    from scout_learn.sim.worlds.corridors import Corridors
 
     pilot, evaluation = load_pilot(out / "policy.npz"), result["evaluation"]
     scenarios = [Corridors(pilot.robot).scenario(seed) for seed in evaluation["scenarios"]["seed"][:3]]

@@ -6,19 +6,21 @@ from functools import partial
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import check_outputs
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs import results
-from scout_learn.jobs.inputs import check_outputs, files_of
-from scout_learn.jobs.matchup import judge_results
-from scout_learn.jobs.workers import WORKERS_HELP, in_order
+from scout_learn.evaluation import results
+from scout_learn.evaluation.conditions import Conditions
+from scout_learn.evaluation.inputs import files_of
+from scout_learn.evaluation.matchup import judge_results
 from scout_learn.report import outcomes
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS, Rule
+from scout_learn.workers import WORKERS_HELP, in_order
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Rule, results.Conditions):
+class Settings(Rule, Conditions):
     policies: tuple[str, ...] = setting(
         REQUIRED, "model files, expert, go-to-goal, dwa or module:name; the first is A", positional=True
     )
@@ -31,31 +33,31 @@ class Settings(Rule, results.Conditions):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.jobs.trial import BASELINE, Entrant, Trial, choose_robot
+    from scout_learn.evaluation.trial import BASELINE, NamedPolicy, Trial, choose_robot
 
     if not 1 <= len(settings.policies) <= len(LETTERS):
         raise ScoutError(f"give from 1 to {len(LETTERS)} policies, not {len(settings.policies)}")
-    conditions = settings.only(results.Conditions)
+    conditions = settings.only(Conditions)
     check_outputs([settings.out, settings.report], [*settings.policies, *files_of(conditions)])
-    entrants = [Entrant.named(name, Path()) for name in settings.policies]
-    trial = Trial(conditions, choose_robot(settings.robot, entrants))
+    policies = [NamedPolicy.named(name, Path()) for name in settings.policies]
+    trial = Trial(conditions, choose_robot(settings.robot, policies))
     trial.check()
 
-    chunks, baseline, brief = trial.chunks(), [Entrant(BASELINE)], trial.for_baseline()
-    tasks = [partial(trial.run, entrants, seeds) for seeds in chunks]
+    chunks, baseline, brief = trial.chunks(), [NamedPolicy(BASELINE)], trial.for_baseline()
+    tasks = [partial(trial.run, policies, seeds) for seeds in chunks]
     if settings.baseline and BASELINE not in settings.policies:
         tasks.append(partial(brief.run, baseline, brief.conditions.seeds))
     done = in_order(tasks, settings.workers if len(chunks) > 1 else 1, "Driving", progress)
-    result = trial.result(entrants, done[: len(chunks)])
+    result = trial.result(policies, done[: len(chunks)])
     if len(tasks) > len(chunks):
         (result["baseline"],) = brief.result(baseline, [done[len(chunks)]])["policies"]
         result["steps"] += result["baseline"]["steps"]
     result["notes"] = [
-        f"{entrant.name} was made for another robot profile ({entrant.model.robot.name})."
-        for entrant in entrants
-        if entrant.model and entrant.model.robot != trial.robot
+        f"{named.name} was made for another robot profile ({named.model.robot.name})."
+        for named in policies
+        if named.model and named.model.robot != trial.robot
     ]
-    if len(entrants) > 1:
+    if len(policies) > 1:
         result["comparison"] = judge_results([result], settings, settings.seed)
     write(result, settings.out, settings.report)
     return result
@@ -65,7 +67,7 @@ def write(result: Json, out: Path | None, report: Path | None) -> None:
     if out:
         results.save(result, out)
     if report:
-        from scout_learn.jobs.pages import write_evaluation
+        from scout_learn.report.pages import write_evaluation
 
         write_evaluation(report, result)
 

@@ -1,32 +1,15 @@
 """Learn to tell a blocked corridor from a clear one, from labelled bags or from the simulator."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from scout_learn.core.detector import Detector
-from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import Features
-from scout_learn.core.files import fingerprint
-from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.files import check_outputs
 from scout_learn.core.settings import setting
-from scout_learn.core.types import Array, Json, Progress, silent
-from scout_learn.jobs.inputs import check_outputs
-from scout_learn.jobs.workers import chunked, in_order
-from scout_learn.learn.splits import split_by_group
-from scout_learn.logs.settings import BagSettings
+from scout_learn.core.types import Json, Progress, silent
 from scout_learn.report.text import Block, Table, percent
+from scout_learn.training.detector import DetectorSettings, fit_detector
 
-if TYPE_CHECKING:
-    from scout_learn.learn.blockage import Labelled
-
-_DEFAULT_RECALL = 0.98
-_TIME_BLOCK = 5.0  # s of a bag that count as one independent observation
-_CHUNK = 125  # simulated episodes in one task
 _SOURCES = {
     "topic": "the bags' Bool topic",
     "csv": "the CSV of time intervals",
@@ -35,156 +18,23 @@ _SOURCES = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(BagSettings):
-    bags: tuple[Path, ...] = setting((), "bags, or folders of bags, to learn from", positional=True)
+class Settings(DetectorSettings):
     out: Path = setting(Path("detector.npz"), "the detector file to write")
-    labels: tuple[Path, ...] = setting(
-        (), "for each bag, a CSV of blocked intervals: start and end in seconds"
-    )
-    threshold: float | None = setting(None, "the probability from which it says blocked", low=0, high=1)
-    recall: float | None = setting(
-        None, "or the share of blocked scans to catch; by default 0.98", low=0.01, high=1
-    )
-    costs: tuple[float, float] | None = setting(None, "or the costs of a miss and of a false alarm", low=1e-9)
-    episodes: int = setting(2000, "corridors to simulate, where there are no labels", low=20, high=100_000)
     plot: Path | None = setting(None, "a picture of the precision–recall curve to write")
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if sum(choice is not None for choice in (self.threshold, self.recall, self.costs)) > 1:
-            raise ScoutError("threshold, recall and costs each set the threshold; give one of them")
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from threadpoolctl import threadpool_limits
-
-    from scout_learn.learn import blockage
-
     check_outputs([settings.out, settings.plot], [*settings.bags, *settings.labels, settings.robot or ""])
     if settings.plot:
         from scout_learn.report import detection, figures
 
         figures.check_picture(settings.plot)
-    robot, rows, origin = _labelled(settings, progress)
-    train, validation, test = _split(rows)
-    rng = np.random.default_rng(settings.seed)
-    features = Features.for_robot(robot, goal=False)
-    progress("Fitting the detector", 0)
-    with threadpool_limits(1):
-        detector = Detector(features, blockage.fit_log_odds(features, train, validation, rng), robot, 0.5)
-    probability = detector.probability(validation.ranges)
-    if settings.costs:  # with a calibrated probability, this has the least expected cost
-        threshold = settings.costs[1] / sum(settings.costs)
-    elif settings.threshold is not None:
-        threshold = settings.threshold
-    else:
-        threshold = blockage.cautious_threshold(
-            probability, validation, settings.recall or _DEFAULT_RECALL, rng
-        )
-    # The rules are tuned to the recall that the detector has, so that their false alarms compare.
-    recall = float(np.mean(probability[validation.blocked] >= threshold))
-    scored = {"detector": (detector.probability(test.ranges), threshold)}
-    for name, rule in blockage.tuned_rules(train, recall).items():
-        scored[name] = (
-            rule(test.ranges),
-            blockage.threshold_for_recall(rule(validation.ranges), validation.blocked, recall),
-        )
-    scores = {
-        name: _scores(values >= cut, test)
-        | {"false_alarm_rate_at_recall_98": blockage.false_alarms_at(values, test.blocked, _DEFAULT_RECALL)}
-        for name, (values, cut) in scored.items()
-    }
-    scores["always_clear"] = _scores(np.zeros_like(test.blocked), test)
-    progress("Fitting the detector", 1)
-    provenance = {
-        **origin,
-        "threshold": threshold,
-        "test": scores.pop("detector"),
-        "baselines": scores,
-        "seed": settings.seed,
-    }
-    replace(detector, threshold=threshold, provenance=provenance).save(settings.out)
-    curves = {name: blockage.precision_recall(values, test.blocked) for name, (values, _) in scored.items()}
-    result = {"out": str(settings.out), **provenance, "curves": curves}
+    detector, curves = fit_detector(settings, progress)
+    detector.save(settings.out)
+    result = {"out": str(settings.out), **detector.provenance, "curves": curves}
     if settings.plot:
         figures.save(detection.precision_recall_figure(result), settings.plot)
     return result
-
-
-def _labelled(settings: Settings, progress: Progress) -> tuple[Robot, "Labelled", Json]:
-    """The robot, the labelled scans, and where they came from."""
-    from scout_learn.learn.blockage import Labelled
-    from scout_learn.logs.intervals import read_labels
-    from scout_learn.logs.load import load_scans
-
-    bags, notes = load_scans(settings.bags, settings, progress) if settings.bags else ({}, [])
-    robot = next(iter(bags.values())).robot if bags else load_robot(settings.robot or "scout")
-    if settings.labels and len(settings.labels) != len(bags):
-        raise ScoutError(
-            f"{len(settings.labels)} label files for {len(bags)} readable bags; give one for each"
-        )
-    for path, labels in zip(bags, settings.labels, strict=False):
-        bags[path] = bags[path]._replace(labels=read_labels(labels, bags[path].time))
-    used = {path: bag for path, bag in bags.items() if bag.labels is not None}
-    if not used:
-        return (
-            robot,
-            _simulated(robot, settings, progress),
-            {"labels": "simulator", "data": {}, "notes": notes},
-        )
-    notes += [f"{path} has no labels, and was left out." for path in bags if path not in used]
-    parts = [
-        (bag.ranges, bag.labels, 1e6 * index + bag.time // _TIME_BLOCK)
-        for index, bag in enumerate(used.values())
-    ]
-    data = {str(path): fingerprint(path) for path in (*used, *settings.labels)}
-    origin = {"labels": "csv" if settings.labels else "topic", "data": data, "notes": notes}
-    return robot, Labelled(*map(np.concatenate, zip(*parts, strict=True))), origin
-
-
-def _simulated(robot: Robot, settings: Settings, progress: Progress) -> "Labelled":
-    from scout_learn.learn.blockage import Labelled
-    from scout_learn.sim.corridors import Corridors
-    from scout_learn.sim.practice import Practice
-
-    practice = Practice(Corridors(robot, blocked_share=0.6), robot, routed_share=0)
-    seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
-    tasks = [partial(practice.label_blockages, chunk) for chunk in chunked(seeds, _CHUNK)]
-    parts = in_order(tasks, 0 if len(tasks) > 3 else 1, "Simulating corridors", progress)
-    return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _split(rows: "Labelled") -> list["Labelled"]:
-    """Training, validation and test rows, in that order of time. Each needs both answers."""
-    parts = [rows]
-    for share in (0.3, 0.2):
-        if np.ptp(parts[0].group) > 0:
-            parts[:1] = map(parts[0].take, split_by_group(parts[0].group, share))
-    if len(parts) < 3 or not all(0 < part.blocked.mean() < 1 for part in parts):
-        raise ScoutError(
-            f"{rows.blocked.sum()} of {len(rows.blocked)} scans are labelled blocked, but the start, the "
-            "middle and the last 30% of the recording each need blocked and clear stretches; record more, "
-            "or give no bags to use the simulator"
-        )
-    return parts
-
-
-def _scores(alarms: Array, rows: "Labelled") -> Json:
-    """Each share, and its 95% interval, which allows for neighbouring scans being alike."""
-    from scout_learn.learn.metrics import classification_scores
-    from scout_learn.stats.intervals import grouped_wilson
-
-    scores = {"confusion": classification_scores(rows.blocked, alarms, ("clear", "blocked"))["confusion"]}
-    shares = {
-        "recall": (alarms, rows.blocked),
-        "precision": (rows.blocked, alarms),
-        "false_alarm_rate": (alarms, ~rows.blocked),
-    }
-    for name, (hits, among) in shares.items():
-        interval = grouped_wilson(hits[among], rows.group[among]) if among.any() else None
-        scores |= {name: float(hits[among].mean()) if interval else None, f"{name}_interval": interval}
-    return scores
 
 
 def describe(result: Json) -> Iterator[Block]:

@@ -1,27 +1,23 @@
 """Learn how the robot answers its commands, and keep the model that does best on held-out driving."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from scout_learn.core.dynamics import Dynamics
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import fingerprint
+from scout_learn.core.files import check_outputs, fingerprint
 from scout_learn.core.records import Motion
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs.inputs import check_outputs
-from scout_learn.learn.rollouts import HORIZONS, busiest_stretch, score
-from scout_learn.learn.splits import split_by_time
-from scout_learn.learn.tracks import Track, natural_dt, resample
-from scout_learn.logs import mrclam
+from scout_learn.learn.dynamics.fitting import fit_models, split_tracks
+from scout_learn.learn.dynamics.rollouts import HORIZONS, busiest_stretch, score
+from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
 
-_LEAST_DRIVING = 2.0  # s
 _LEVER = 0.1  # m: how far from the axle a heading error is counted as a position error
 
 
@@ -51,12 +47,12 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     for path in tested_on:
         if hashes[path] in map(hashes.get, learnt_from):
             raise ScoutError(f"{path}: is given both to learn from and to test on; leave it out of one")
-    train, test = _split(
+    train, test = split_tracks(
         *([part for log in logs.values() for part in log] for logs in (learnt_from, tested_on))
     )
 
     with threadpool_limits(1):  # the matrices are too small to share out
-        models, parameters = _fit(train, settings, progress)
+        models, parameters = fit_models(train, settings.family, settings.seed, progress)
         scores = [score(model, test) for model in models]
         stretch = busiest_stretch(models, test)
     horizon = "5" if scores[0]["position_error"]["5"] is not None else "1"
@@ -99,50 +95,6 @@ def _load(
 
     from_bags, notes = load_motion(bags, settings, progress)
     return logs | from_bags, notes
-
-
-def _split(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Track, Track]:
-    train = resample(learnt_from, natural_dt(learnt_from))
-    if tested_on:
-        test = resample(tested_on, train.dt)
-    else:
-        held = split_by_time(np.cumsum(np.append(False, train.usable)))
-        if min(train.only(side[1:]).driven_seconds for side in held) < _LEAST_DRIVING:
-            # The robot stood still at one end of the log, and standing still tests nothing.
-            held = split_by_time(np.cumsum(np.append(False, train.driven)))
-        train, test = (train.only(side[1:]) for side in held)
-    second = round(1 / train.dt)
-    if (
-        train.driven_seconds < _LEAST_DRIVING
-        or not test.driven_seconds
-        or not len(test.spans(second, second))
-    ):
-        raise ScoutError(
-            f"only {train.driven_seconds:.1f} s of driving with poses to learn from and "
-            f"{test.driven_seconds:.1f} s to test on; record a longer drive"
-        )
-    return train, test
-
-
-def _fit(train: Track, settings: Settings, progress: Progress) -> tuple[list[Dynamics], list[Json]]:
-    from scout_learn.learn.dynamics import Residuals
-    from scout_learn.learn.identification import identify
-
-    progress("Fitting dynamics", 0)
-    physics, parameters = identify(train)
-    models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
-    residuals = Residuals(models[-1], train)
-    learners: dict[str, Callable[[], Dynamics]] = {
-        "lwlr-change": residuals.lwlr_change,
-        "lwlr-next": residuals.lwlr_next,
-        "network": lambda: residuals.network(np.random.default_rng(settings.seed)),
-    }
-    for done, (name, learn) in enumerate(learners.items(), start=1):
-        progress("Fitting dynamics", done / (len(learners) + 1))
-        if settings.family in ("best", name):
-            models.append(learn())
-    progress("Fitting dynamics", 1)
-    return models, parameters
 
 
 def describe(result: Json) -> Iterator[Block]:

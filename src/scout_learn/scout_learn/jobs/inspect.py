@@ -18,9 +18,9 @@ class Settings(BagSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.logs.bags import find_bags
+    from scout_learn.logs.each_bag import for_each_bag
+    from scout_learn.logs.formats.bags import find_bags
     from scout_learn.logs.inspection import blank_findings, inspect_bag
-    from scout_learn.logs.many import for_each_bag
 
     if settings.plot:
         from scout_learn.report import figures, inspection

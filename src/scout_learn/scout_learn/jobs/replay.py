@@ -6,19 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scout_learn.core.errors import ScoutError, suggest
-from scout_learn.core.files import atomic
+from scout_learn.core.files import atomic, check_outputs
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs import results
-from scout_learn.jobs.inputs import check_outputs
-from scout_learn.jobs.workers import run_alone
+from scout_learn.evaluation import results
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS
+from scout_learn.workers import run_alone
 
 if TYPE_CHECKING:
-    from scout_learn.sim.scenario import Scenario
+    from scout_learn.sim.worlds.scenario import Scenario
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +29,7 @@ class Settings(BaseSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.jobs.trial import Entrant, Trial, folder_of
+    from scout_learn.evaluation.trial import NamedPolicy, Trial, folder_of
 
     _check_out(settings.out, settings.result)
     result = results.load(settings.result)
@@ -46,13 +45,13 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         raise ScoutError(f"no episode has the seed {seed}; give one from {seeds[0]} to {seeds[-1]}")
     saved = {name: column[seeds.index(seed)] for name, column in runs.items()}
 
-    trial, entrant = Trial.of(result), Entrant.named(policy["name"], folder_of(result))
+    trial, named = Trial.of(result), NamedPolicy.named(policy["name"], folder_of(result))
     then, now = result["hashes"], results.input_hashes(trial.conditions)
-    for name, digest in (now | {entrant.name: entrant.sha256}).items():
+    for name, digest in (now | {named.name: named.sha256}).items():
         if digest != then.get(name, policy["sha256"]):
             raise ScoutError(f"{name} has changed since {settings.result} was made; evaluate again")
     progress("Driving", 0)
-    scenario, trace, again = run_alone(lambda: trial.retrace(entrant, seed))
+    scenario, trace, again = run_alone(lambda: trial.retrace(named, seed))
     if any(again[name] != saved[name] for name in saved):
         raise ScoutError(
             f"seed {seed} does not drive as it did in {settings.result}: the policy is random, or its code, "
@@ -87,7 +86,7 @@ def _chosen(result: Json, name: str) -> Json:
 
 def _write(out: Path, scenario: "Scenario", trace: Trace, robot: Robot, title: str) -> None:
     if not out.suffix:
-        from scout_learn.logs.traces import write_traces
+        from scout_learn.logs.formats.traces import write_traces
 
         write_traces(out, robot, [trace])
         return

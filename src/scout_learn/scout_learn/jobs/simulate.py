@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scout_learn.core.pilot import Pilot
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs.simulation import SimulationSettings
+from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn.report.text import Block
 
 _CHUNK = 100  # episodes in memory at once
@@ -24,12 +24,12 @@ class Settings(SimulationSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.logs.traces import write_traces
-    from scout_learn.sim.expert import Expert
+    from scout_learn.logs.formats.traces import write_traces
+    from scout_learn.sim.drivers.expert import Expert
+    from scout_learn.sim.drivers.pushes import Pushes
+    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import record
-    from scout_learn.sim.simulator import Outcome, Simulator
-    from scout_learn.sim.wobble import Wobble
-    from scout_learn.sim.worlds import open_worlds
+    from scout_learn.sim.worlds.catalogue import open_worlds
 
     robot, twin = load_robot(settings.robot), settings.twin()
     worlds = open_worlds(settings.world, robot, settings.blocked_share)
@@ -41,8 +41,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             numbers = range(done, min(done + _CHUNK, settings.episodes))
             scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
             simulator = Simulator(scenarios, robot, settings.floor, twin)
-            pilot, wobble = Pilot(Expert(simulator), robot), Wobble(simulator, settings.noise)
-            episodes, recorded = record(simulator, pilot, wobble, label_blocked=True)
+            pilot, pushes = Pilot(Expert(simulator), robot), Pushes(simulator, settings.noise)
+            episodes, recorded = record(simulator, pilot, pushes, label_blocked=True)
             counts["scans"] += int(episodes.steps.sum())
             counts["reached"] += int((episodes.outcome == Outcome.SUCCESS).sum())
             counts["blocked"] += sum(scenario.blocked_at is not None for scenario in scenarios)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.features import Features, Observation
-from scout_learn.core.models import Network
-from scout_learn.core.scan import BIN_ANGLES, BIN_WIDTH, MIRRORED_BINS
+from scout_learn.core.models.features import Features, Observation
+from scout_learn.core.models.network import Network
+from scout_learn.core.sensing.scan import BIN_ANGLES, BIN_WIDTH, MIRRORED_BINS
 from scout_learn.core.types import Array, Json
 from scout_learn.learn.estimators import evenly, fit_network
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.features import Features, Observation
-from scout_learn.core.models import Model
-from scout_learn.core.policy import CommandGrid, LearnedPolicy
+from scout_learn.core.models.features import Features, Observation
+from scout_learn.core.models.network import Model
+from scout_learn.core.models.policy import CommandGrid, LearnedPolicy
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import BINS
+from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.types import Array, Json, Progress
 from scout_learn.learn.estimators import evenly, fit_lwlr, fit_network, fit_ridge
 from scout_learn.learn.linear import least_squares, spread

@@ -10,8 +10,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from scout_learn.core.lwlr import LocalModel
-from scout_learn.core.models import Model, Network
+from scout_learn.core.models.lwlr import LocalModel
+from scout_learn.core.models.network import Model, Network
 from scout_learn.core.types import Array
 from scout_learn.learn.linear import least_squares, spread
 from scout_learn.learn.lwlr import local_model

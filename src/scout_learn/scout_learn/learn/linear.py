@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scout_learn.core.models import Network
+from scout_learn.core.models.network import Network
 from scout_learn.core.types import Array
 
 

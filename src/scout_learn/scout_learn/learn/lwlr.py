@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.lwlr import LocalModel
-from scout_learn.core.models import Model
+from scout_learn.core.models.lwlr import LocalModel
+from scout_learn.core.models.network import Model
 from scout_learn.core.types import Array
 from scout_learn.learn.linear import least_squares, spread
 

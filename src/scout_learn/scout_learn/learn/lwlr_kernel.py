@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from scout_learn.core.lwlr import TINY
+from scout_learn.core.models.lwlr import TINY
 from scout_learn.core.types import Array
 
 _FAN = 64  # children of a node and points of a leaf: one for each bit of a mask

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.models import Network, softmax
+from scout_learn.core.models.network import Network, softmax
 from scout_learn.core.types import Array
 
 Loss = Literal["squared", "softmax"]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from scout_learn.core.forest import MAX_DEPTH, Forest
+from scout_learn.core.models.forest import MAX_DEPTH, Forest
 from scout_learn.core.types import Array
 
 _TREES = 30

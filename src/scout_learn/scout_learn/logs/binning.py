@@ -4,12 +4,12 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import BINS, ScanBinner
+from scout_learn.core.sensing.scan import BINS, ScanBinner
 from scout_learn.core.types import Array
-from scout_learn.logs import cdr
-from scout_learn.logs.bags import Bag
-from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, Stream
-from scout_learn.logs.series import stretches
+from scout_learn.logs.align.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, Stream
+from scout_learn.logs.align.series import stretches
+from scout_learn.logs.formats import cdr
+from scout_learn.logs.formats.bags import Bag
 
 
 def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:

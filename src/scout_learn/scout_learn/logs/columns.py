@@ -7,9 +7,8 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Array
-from scout_learn.logs.delimited import MISSING, Sheet, plain
+from scout_learn.logs.formats.delimited import MISSING, Sheet, plain
 
-MAX_CLASSES = 200
 _MAX_CATEGORIES = 20  # of a text input
 _MAX_CODES = 10  # distinct whole numbers that are taken for classes
 _LARGEST = 1e30

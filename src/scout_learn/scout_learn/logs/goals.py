@@ -3,14 +3,14 @@
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import LOOK_AHEAD
 from scout_learn.core.geometry import between, compose, look_ahead, to_local, to_world
+from scout_learn.core.models.features import LOOK_AHEAD
 from scout_learn.core.records import GoalSource
 from scout_learn.core.types import Array
-from scout_learn.logs.drive import Drive
-from scout_learn.logs.frames import odom_frame_in
-from scout_learn.logs.recording import Stream, frame_name
-from scout_learn.logs.series import latest
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.align.frames import odom_frame_in
+from scout_learn.logs.align.recording import Stream, frame_name
+from scout_learn.logs.align.series import latest
 
 _HINDSIGHT = 1.0, 3.0  # m along the path
 _GOLDEN_RATIO = 0.618034  # its multiples spread evenly, with no seed to keep

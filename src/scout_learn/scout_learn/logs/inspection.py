@@ -12,18 +12,18 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.records import Motion
 from scout_learn.core.robot import Mount, Robot
 from scout_learn.core.types import Array, Json
-from scout_learn.logs.bags import Bag
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.align.frames import find_mount
+from scout_learn.logs.align.recording import BEAMS, NUMBER, RETURNS, has_geometry
+from scout_learn.logs.align.series import period
+from scout_learn.logs.align.topics import ROLES
 from scout_learn.logs.binning import bin_scans
-from scout_learn.logs.drive import Drive
-from scout_learn.logs.frames import find_mount
+from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import Labels, find_labels
 from scout_learn.logs.motion import find_motion
 from scout_learn.logs.profile import find_robot, lidar_geometry
-from scout_learn.logs.recording import BEAMS, NUMBER, RETURNS, has_geometry
-from scout_learn.logs.series import period
 from scout_learn.logs.settings import BagSettings
-from scout_learn.logs.topics import ROLES
 
 _CLOCKS_AGREE = 0.1  # s
 _ENOUGH_DRIVING = 300  # s

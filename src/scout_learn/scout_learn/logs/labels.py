@@ -6,10 +6,10 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Array
-from scout_learn.logs.commands import answers, as_held, is_moving
-from scout_learn.logs.drive import NO_COMMANDS, Drive
-from scout_learn.logs.recording import RETURNS, has_geometry
-from scout_learn.logs.series import latest, longest_step, period
+from scout_learn.logs.align.commands import answers, as_held, is_moving
+from scout_learn.logs.align.drive import NO_COMMANDS, Drive
+from scout_learn.logs.align.recording import RETURNS, has_geometry
+from scout_learn.logs.align.series import latest, longest_step, period
 
 _LAST_WORD = 0.5  # s for which the last command of all still counts as driving
 _HANDOVER = 0.02  # s by which a command and the word of who sent it may be heard out of order

@@ -10,20 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.features import Observation
+from scout_learn.core.models.features import Observation
 from scout_learn.core.records import Demonstrations, GoalSource, Motion
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array, Progress, silent
-from scout_learn.logs.bags import Bag
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.align.recording import has_geometry
+from scout_learn.logs.align.series import latest, period
 from scout_learn.logs.binning import read_binned
-from scout_learn.logs.drive import Drive
+from scout_learn.logs.each_bag import for_each_bag
+from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import find_labels
-from scout_learn.logs.many import for_each_bag
 from scout_learn.logs.motion import find_motion
 from scout_learn.logs.profile import find_robot, with_shared_limits
-from scout_learn.logs.recording import has_geometry
-from scout_learn.logs.series import latest, period
 from scout_learn.logs.settings import BagSettings
 
 _SCAN_ROLES = ("scan", "odom", "command", "applied", "driver", "profile", "tf_static", "tf")

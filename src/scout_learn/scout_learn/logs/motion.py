@@ -5,10 +5,10 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.records import Motion
 from scout_learn.core.types import Array
-from scout_learn.logs.commands import CLEAR_MOTION, TICK, as_held, is_moving, travel
-from scout_learn.logs.drive import NO_COMMANDS, Drive
-from scout_learn.logs.recording import Stream
-from scout_learn.logs.series import latest, least_ahead
+from scout_learn.logs.align.commands import CLEAR_MOTION, TICK, as_held, is_moving, travel
+from scout_learn.logs.align.drive import NO_COMMANDS, Drive
+from scout_learn.logs.align.recording import Stream
+from scout_learn.logs.align.series import latest, least_ahead
 
 
 def find_motion(drive: Drive) -> list[Motion]:

@@ -8,12 +8,20 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.core.settings import declarations
-from scout_learn.logs.commands import is_moving
-from scout_learn.logs.drive import Drive
-from scout_learn.logs.frames import find_mount
-from scout_learn.logs.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, has_geometry
+from scout_learn.logs.align.commands import is_moving
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.align.frames import find_mount
+from scout_learn.logs.align.recording import (
+    BEAMS,
+    FIRST_ANGLE,
+    NUMBER,
+    RANGE_MAX,
+    RANGE_MIN,
+    STEP,
+    has_geometry,
+)
+from scout_learn.logs.align.series import latest, period
 from scout_learn.logs.self_hits import find_self_hits
-from scout_learn.logs.series import latest, period
 
 _DERIVED = "recorded robot"
 _UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the robot

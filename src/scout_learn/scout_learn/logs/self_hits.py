@@ -6,7 +6,7 @@ import numpy as np
 
 from scout_learn.core.geometry import wrap
 from scout_learn.core.types import Array
-from scout_learn.logs.series import stretches
+from scout_learn.logs.align.series import stretches
 
 _CELLS = 720
 _CELL = math.tau / _CELLS

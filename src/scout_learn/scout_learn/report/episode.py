@@ -15,11 +15,11 @@ from PIL import Image
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot
-from scout_learn.core.scan import BIN_ANGLES, ScanBinner
+from scout_learn.core.sensing.scan import BIN_ANGLES, ScanBinner
 from scout_learn.core.types import Array
 from scout_learn.report.figures import COLOURS, new_figure
-from scout_learn.sim.occupancy import Occupancy
-from scout_learn.sim.scenario import Scenario
+from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.worlds.scenario import Scenario
 
 LEGEND = "Blue: the robot and its path, from the dot. Green: the goal. Pink: people."
 _ROBOT, _HITS, _GOAL, _PEOPLE = COLOURS[:4]

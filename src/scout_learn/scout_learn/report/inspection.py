@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.scan import BIN_ANGLES
+from scout_learn.core.sensing.scan import BIN_ANGLES
 from scout_learn.core.types import Array
 from scout_learn.logs.inspection import Sketch
 from scout_learn.report.figures import COLOURS, new_figure

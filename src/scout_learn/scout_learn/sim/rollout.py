@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.features import Observation
+from scout_learn.core.control.pilot import Decision, Pilot, Reason
 from scout_learn.core.geometry import to_world
-from scout_learn.core.pilot import Decision, Pilot, Reason
+from scout_learn.core.models.features import Observation
 from scout_learn.core.records import Trace
-from scout_learn.core.scan import ScanBinner
+from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.core.types import Array
-from scout_learn.sim.planner import Field
-from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.engine.simulator import Outcome, Simulator
+from scout_learn.sim.worlds.planner import Field
 
 # Changes the commands (robots, 2) on their way to the base.
 Disturbance = Callable[[Simulator, Array], Array]

@@ -1,0 +1,1 @@
+"""From a route and the senses to a safe command."""

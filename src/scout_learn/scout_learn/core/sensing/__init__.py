@@ -1,0 +1,1 @@
+"""Scan geometry, the remembered surroundings, and whether the sensors agree."""

@@ -1,0 +1,1 @@
+"""Trials of policies, their results, and studies."""

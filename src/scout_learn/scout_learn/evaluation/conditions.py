@@ -1,0 +1,45 @@
+"""The settings of a simulation, and of an evaluation in it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from scout_learn.core.robot import ROBOT_HELP
+from scout_learn.core.settings import BaseSettings, setting
+
+if TYPE_CHECKING:
+    from scout_learn.core.models.dynamics import Dynamics
+
+MAX_EPISODES = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulationSettings(BaseSettings):
+    world: str = setting("corridor", "corridor, a map_server YAML file, or the BARN benchmark's folder")
+    robot: str = setting("scout", ROBOT_HELP)
+    floor: Literal["nominal", "randomised", "slippery"] = setting("nominal", "slip, delay, gain and noise")
+    dynamics: Path | None = setting(None, "move like the robot that this dynamics model was fitted to")
+    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+
+    def twin(self) -> "Dynamics | None":
+        if not self.dynamics:
+            return None
+        from scout_learn.learn.dynamics import load_twin
+
+        return load_twin(self.dynamics)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions(SimulationSettings):
+    """All that decides an evaluation, other than the policies."""
+
+    robot: str = setting("", f"{ROBOT_HELP}; by default the models' own, or else scout")
+    episodes: int = setting(500, "scenarios that each policy drives", low=1, high=MAX_EPISODES)
+    blocked_share: float = setting(0.0, "share of corridors that have no way through", low=0, high=1)
+    detector: Path | None = setting(None, "wait where this detector model finds the corridor blocked")
+    safety: bool = setting(True, "drive through the safety stage")
+
+    @property
+    def seeds(self) -> range:
+        """The episodes' own seeds. No two values of `seed` share one."""
+        return range(self.seed * MAX_EPISODES, self.seed * MAX_EPISODES + self.episodes)

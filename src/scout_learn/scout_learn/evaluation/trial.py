@@ -1,0 +1,199 @@
+"""Policies driven through the test scenarios, a fixed chunk at a time."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.safety import SafetySettings
+from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.files import fingerprint
+from scout_learn.core.models.detector import load_detector
+from scout_learn.core.models.policy import LearnedPolicy, Policy, load_policy
+from scout_learn.core.records import Trace
+from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.types import Array, Json
+from scout_learn.evaluation import results
+from scout_learn.evaluation.conditions import Conditions
+from scout_learn.evaluation.inputs import relocated
+from scout_learn.evaluation.results import Runs
+from scout_learn.evaluation.user_policy import UserPolicy, import_policy
+from scout_learn.learn.lwlr import accelerated
+from scout_learn.sim.drivers.catalogue import DRIVERS
+from scout_learn.sim.engine.simulator import Outcome, Simulator
+from scout_learn.sim.rollout import Scorekeeper, record, ticks
+from scout_learn.sim.worlds.catalogue import open_worlds
+from scout_learn.sim.worlds.scenario import Scenario
+from scout_learn.workers import chunked
+
+# A network's rounding depends on its batch, so the batches never depend on the number of workers.
+CHUNK = 250
+BASELINE = "go-to-goal"
+_BASELINE_EPISODES = 100  # it is often stuck until the time limit, which makes its episodes the dearest
+_PATH_POINTS = 80
+
+Chunk = tuple[Json, list[Runs]]  # the scenarios' columns, and each named's runs
+
+
+class NamedPolicy(NamedTuple):
+    """A policy as the user named it."""
+
+    name: str
+    model: LearnedPolicy | None = None
+    sha256: str | None = None
+    folder: Path = Path()  # where a user's module is sought
+
+    @classmethod
+    def named(cls, name: str, folder: Path) -> "NamedPolicy":
+        path = folder / Path(name).expanduser()
+        if name in DRIVERS:
+            return cls(name)
+        if not path.exists() and re.fullmatch(r".+:\w+", name):
+            import_policy(name, folder.absolute())
+            return cls(name, folder=folder.absolute())
+        if not path.exists() and not path.suffix:
+            raise ScoutError(
+                f"unknown policy {name!r}; give a model file or module:name, or {suggest(name, DRIVERS)}"
+            )
+        return cls(name, load_policy(path), fingerprint(path))
+
+    def policy(self, simulator: Simulator) -> Policy:
+        if self.model:
+            return replace(self.model, model=accelerated(self.model.model))
+        if self.name in DRIVERS:
+            return DRIVERS[self.name](simulator)
+        return UserPolicy(import_policy(self.name, self.folder), simulator)
+
+
+def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
+    """Unless told otherwise, a model drives the robot that it was made for."""
+    made_for = {named.model.robot: named.name for named in policies if named.model}
+    if asked or not made_for:
+        return load_robot(asked or "scout")
+    if len(made_for) > 1:
+        models = " and ".join(f"{name} ({robot.name})" for robot, name in made_for.items())
+        raise ScoutError(f"{models} were made for different robot profiles; choose one with --robot")
+    return next(iter(made_for))
+
+
+def folder_of(result: Json) -> Path:
+    """Where a saved result's relative paths start: where it was made, or else here."""
+    return Path(result["folder"]) if Path(result["folder"]).is_dir() else Path()
+
+
+@dataclass(frozen=True)
+class Trial:
+    conditions: Conditions
+    robot: Robot
+
+    @classmethod
+    def of(cls, result: Json) -> "Trial":
+        conditions = relocated(Conditions.parse(result["settings"]), folder_of(result).joinpath)
+        return cls(conditions, Robot.parse(result["robot"]))
+
+    def for_baseline(self) -> "Trial":
+        episodes = min(self.conditions.episodes, _BASELINE_EPISODES)
+        return replace(self, conditions=replace(self.conditions, episodes=episodes))
+
+    def check(self) -> None:
+        """Refuse bad input before any worker starts."""
+        if self.conditions.blocked_share and self.conditions.world != "corridor":
+            raise ScoutError("only corridors can be blocked; leave out --blocked-share")
+        self._start(NamedPolicy(BASELINE), self.scenarios(self.conditions.seeds[:1]))
+
+    def chunks(self) -> list[range]:
+        return chunked(self.conditions.seeds, CHUNK)
+
+    def scenarios(self, seeds: Sequence[int]) -> list[Scenario]:
+        worlds = open_worlds(self.conditions.world, self.robot, self.conditions.blocked_share)
+        return [worlds.scenario(seed, "test") for seed in seeds]
+
+    def run(self, policies: Sequence[NamedPolicy], seeds: range) -> Chunk:
+        scenarios, runs = self.scenarios(seeds), []
+        for named in policies:
+            simulator, pilot = self._start(named, scenarios)
+            keeper = _PathKeeper(simulator)
+            for _ in ticks(simulator, pilot, keeper):
+                pass
+            runs.append(Runs(_columns(keeper, pilot), list(keeper.failures())))
+        return results.scenario_columns(scenarios), runs
+
+    def result(self, policies: Sequence[NamedPolicy], chunks: Sequence[Chunk]) -> Json:
+        scenarios = results.joined([columns for columns, _ in chunks])
+        entries = [
+            results.summarise(named.name, scenarios, [runs[index] for _, runs in chunks], named.sha256)
+            for index, named in enumerate(policies)
+        ]
+        return results.assemble(self.conditions, self.robot, scenarios, entries)
+
+    def retrace(self, named: NamedPolicy, seed: int) -> tuple[Scenario, Trace, Json]:
+        """One episode exactly as `run` drove it, with its row of the result."""
+        seeds = next(chunk for chunk in self.chunks() if seed in chunk)
+        scenarios, episode = self.scenarios(seeds), seeds.index(seed)
+        simulator, pilot = self._start(named, scenarios)
+        scores, commands = Scorekeeper(simulator), []
+        for tick in ticks(simulator, pilot, scores):
+            if episode not in simulator.episodes:
+                break
+            commands.append(tick.applied[simulator.episodes == episode])
+        row = {name: column[episode] for name, column in _columns(scores, pilot).items()}
+        # Recording the whole chunk would take gigabytes, so its commands are played to the one robot.
+        alone = self._simulator([scenarios[episode]])
+
+        def play(_: object) -> Array:
+            if alone.ticks == len(commands) - 1:
+                alone.outcome[:] = Outcome.TIMEOUT
+            return commands[alone.ticks]
+
+        _, (trace,) = record(alone, Pilot(play, self.robot, safety=None))
+        return scenarios[episode], trace, row
+
+    def _simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
+        return Simulator(scenarios, self.robot, self.conditions.floor, self.conditions.twin())
+
+    def _start(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
+        conditions, simulator = self.conditions, self._simulator(scenarios)
+        detector = load_detector(conditions.detector) if conditions.detector else None
+        safety = SafetySettings() if conditions.safety else None
+        return simulator, Pilot(named.policy(simulator), self.robot, detector, safety)
+
+
+def _columns(scores: Scorekeeper, pilot: Pilot) -> Json:
+    errors = pilot.policy.errors if isinstance(pilot.policy, UserPolicy) else {}
+    return results.run_columns(scores.episodes(), errors)
+
+
+class _PathKeeper(Scorekeeper):
+    """Also remembers where the robots went, for pictures of the first failures."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        super().__init__(simulator)
+        self._poses = [(simulator.episodes, simulator.pose)]
+        self._people: dict[int, Array] = {}
+
+    def record(self, commands: Array, reasons: Array | None = None) -> None:
+        super().record(commands, reasons)
+        simulator = self._simulator
+        self._poses.append((simulator.episodes, simulator.pose))
+        failed = simulator.outcome > Outcome.SUCCESS
+        if failed.any():
+            self._people.update(zip(simulator.episodes[failed], simulator.people()[failed], strict=True))
+
+    def failures(self) -> Iterator[Json]:
+        outcomes = self.episodes().outcome
+        episodes, poses = (np.concatenate(column) for column in zip(*self._poses, strict=True))
+        for outcome in (Outcome.COLLISION, Outcome.TIMEOUT):
+            for episode in np.flatnonzero(outcomes == outcome)[: results.FAILURES_KEPT]:
+                path, scenario = poses[episodes == episode], self._simulator.scenarios[episode]
+                # Points evenly spread along the way, since a stuck robot spends its time in one place.
+                along = np.append(0, np.hypot(*np.diff(path[:, :2], axis=0).T).cumsum())
+                kept = np.searchsorted(along, np.linspace(0, along[-1], _PATH_POINTS, endpoint=False))
+                yield {
+                    "seed": scenario.seed,
+                    "path": path[[*np.unique(kept), -1]].round(3).tolist(),
+                    "people": self._people[episode][: len(scenario.people)].round(3).tolist(),
+                }

@@ -1,0 +1,58 @@
+"""The candidate dynamics models, and the driving that they are fitted to and tested on."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.models.dynamics import Dynamics
+from scout_learn.core.records import Motion
+from scout_learn.core.types import Json, Progress
+from scout_learn.learn.dynamics.tracks import Track, natural_dt, resample
+from scout_learn.learn.splits import split_by_time
+
+_LEAST_DRIVING = 2.0  # s
+
+
+def split_tracks(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Track, Track]:
+    train = resample(learnt_from, natural_dt(learnt_from))
+    if tested_on:
+        test = resample(tested_on, train.dt)
+    else:
+        held = split_by_time(np.cumsum(np.append(False, train.usable)))
+        if min(train.only(side[1:]).driven_seconds for side in held) < _LEAST_DRIVING:
+            # The robot stood still at one end of the log, and standing still tests nothing.
+            held = split_by_time(np.cumsum(np.append(False, train.driven)))
+        train, test = (train.only(side[1:]) for side in held)
+    second = round(1 / train.dt)
+    if (
+        train.driven_seconds < _LEAST_DRIVING
+        or not test.driven_seconds
+        or not len(test.spans(second, second))
+    ):
+        raise ScoutError(
+            f"only {train.driven_seconds:.1f} s of driving with poses to learn from and "
+            f"{test.driven_seconds:.1f} s to test on; record a longer drive"
+        )
+    return train, test
+
+
+def fit_models(train: Track, family: str, seed: int, progress: Progress) -> tuple[list[Dynamics], list[Json]]:
+    from scout_learn.learn.dynamics.identification import identify
+    from scout_learn.learn.dynamics.residuals import Residuals
+
+    progress("Fitting dynamics", 0)
+    physics, parameters = identify(train)
+    models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
+    residuals = Residuals(models[-1], train)
+    learners: dict[str, Callable[[], Dynamics]] = {
+        "lwlr-change": residuals.lwlr_change,
+        "lwlr-next": residuals.lwlr_next,
+        "network": lambda: residuals.network(np.random.default_rng(seed)),
+    }
+    for done, (name, learn) in enumerate(learners.items(), start=1):
+        progress("Fitting dynamics", done / (len(learners) + 1))
+        if family in ("best", name):
+            models.append(learn())
+    progress("Fitting dynamics", 1)
+    return models, parameters

@@ -1,0 +1,1 @@
+"""Fitting one column of a table from the others."""

@@ -1,0 +1,159 @@
+"""One pass over a bag keeps everything but the bulk of the scans, so that memory follows the table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.geometry import yaw_of
+from scout_learn.core.robot import MAX_BEAMS
+from scout_learn.core.types import Array, Json
+from scout_learn.logs.align.topics import choose_topics
+from scout_learn.logs.formats import cdr
+from scout_learn.logs.formats.bags import Bag, Batch
+from scout_learn.logs.settings import BagSettings
+
+# The columns of a scan stream. NUMBER counts the topic's messages in the order of the files.
+FIRST_ANGLE, STEP, RANGE_MIN, RANGE_MAX, BEAMS, RETURNS, NUMBER = range(7)
+_SAMPLED_SCANS = 300
+_TRANSFORM_PERIOD = 10**8  # ns; one transform is kept for each period
+_ROUTE_SPACING = 0.05  # m
+
+
+@dataclass(frozen=True)
+class Stream:
+    """One topic, or one pair of frames, a row a message. `clocks.align` sets `heard` and `time`."""
+
+    topic: str
+    values: Array  # poses are x, y, heading; odometry adds v, ω; commands are v, ω
+    received: Array  # s since the bag began, by the recorder's clock
+    place: Array  # in the order of the files
+    stamp: Array | None  # s since the bag began, by the sender's clock
+    frames: Array | None
+    heard: Array = field(default_factory=lambda: np.zeros(0))  # when it arrived, by the common clock
+    time: Array = field(default_factory=lambda: np.zeros(0))  # the same, without the network's hiccups
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def take(self, rows: Array | slice) -> "Stream":
+        columns: Json = {
+            name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)
+        }
+        return replace(self, **{name: column[rows] for name, column in columns.items() if len(column)})
+
+    @property
+    def frame(self) -> str:
+        return frame_name(self.frames[len(self) // 2]) if self.frames is not None else ""
+
+
+@dataclass
+class Recording:
+    topics: dict[str, str]  # by role
+    counts: dict[str, int]  # messages read, by role
+    streams: dict[str, Stream]  # by role, without messages that hold non-finite numbers
+    transforms: dict[tuple[str, str], Stream]  # by parent and child; position and quaternion
+    base_frame: str  # as the odometry names it
+    samples: dict[int, Array]  # the ranges of scans spread over the bag, by NUMBER
+
+
+def frame_name(raw: bytes) -> str:
+    return raw.decode(errors="replace").strip("/")
+
+
+def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Recording:
+    present = [topic for topic, count in bag.counts.items() if count]
+    topics = choose_topics(present, settings, roles)
+    wanted = [topic for topic in present if topic.name in topics.values() and topic.type_name in cdr.TYPES]
+    stride = 1 + sum(bag.counts[t] for t in wanted if t.name == topics.get("scan")) // _SAMPLED_SCANS
+    role_of = {topic: role for role, topic in reversed(topics.items())}
+    counts, samples, base_frame = dict.fromkeys(role_of, 0), {}, ""
+    batches: dict[str, list[Batch]] = {}
+    edges: dict[tuple[str, str], list[Batch]] = {}
+    for batch in bag.read(wanted):
+        role, columns, before = role_of[batch.topic], batch.columns, counts[batch.topic]
+        counts[batch.topic] += len(batch.received)
+        values = columns.values
+        if role in ("tf", "tf_static"):
+            for edge, part in _by_edge(batch):
+                edges.setdefault(edge, []).append(part)
+            continue
+        if columns.ranges is not None:
+            values = _scan_summary(values, columns.ranges, before)
+            for row in range(-before % stride, len(values), stride):
+                samples[before + row] = columns.ranges[row, : int(values[row, BEAMS])].copy()
+        elif role == "plan":
+            for row, route in enumerate(values):
+                values[row] = _thinned(route)
+        elif role in ("odom", "pose", "goal_pose"):
+            values = np.column_stack([planar(values), values[:, 7:]])
+        if role == "odom" and columns.child is not None:
+            base_frame = frame_name(columns.child[0])
+        kept = cdr.Columns(values, columns.stamp, columns.frame)
+        batches.setdefault(batch.topic, []).append(batch._replace(columns=kept))
+    streams = {topic: _joined(batches.pop(topic), bag.start) for topic in list(batches)}
+    return Recording(
+        topics,
+        {role: counts[topic] for role, topic in topics.items()},
+        {role: streams[topic] for role, topic in topics.items() if streams.get(topic)},
+        {edge: stream for edge, parts in edges.items() if (stream := _joined(parts, bag.start))},
+        base_frame,
+        samples,
+    )
+
+
+def planar(poses: Array) -> Array:
+    """Position and quaternion → x, y, heading."""
+    return np.column_stack([poses[:, :2], yaw_of(*poses[:, 3:7].T)])
+
+
+def has_geometry(scans: Array) -> Array:
+    return (scans[:, BEAMS] > 0) & (scans[:, STEP] != 0)
+
+
+def _scan_summary(geometry: Array, ranges: Array, first_number: int) -> Array:
+    if ranges.shape[1] > MAX_BEAMS:
+        raise ScoutError(f"a scan has {ranges.shape[1]} beams; the limit is {MAX_BEAMS}")
+    geometry[~np.isfinite(geometry[:, FIRST_ANGLE] + geometry[:, STEP]), STEP] = 0
+    geometry = np.nan_to_num(geometry, posinf=0, neginf=0)
+    farthest = np.where(geometry[:, RANGE_MAX] > 0, geometry[:, RANGE_MAX], 1e6).astype(np.float32)
+    hits = (ranges <= farthest[:, None]) & (ranges != 0)
+    returns = hits.sum(axis=1) - hits[:, -1] * (ranges.shape[1] - geometry[:, BEAMS])
+    return np.column_stack([geometry, returns, first_number + np.arange(len(ranges))])
+
+
+def _thinned(route: Array) -> Array:
+    route = route[np.isfinite(route).all(axis=1)]
+    along = np.cumsum(np.hypot(*np.diff(route, axis=0, prepend=route[:1]).T)) // _ROUTE_SPACING
+    kept = np.diff(along, prepend=-1) > 0
+    kept[-1:] = True
+    return route[kept].astype(np.float32)
+
+
+def _by_edge(batch: Batch) -> Iterator[tuple[tuple[str, str], Batch]]:
+    values, _, parents, children, _, message = batch.columns
+    assert parents is not None and children is not None and message is not None
+    left = np.argsort(message, kind="stable")
+    while len(left):
+        parent, child = parents[left[0]], children[left[0]]
+        same = (children[left] == child) & (parents[left] == parent)
+        rows, left = left[same], left[~same]
+        rows = rows[np.diff(batch.received[message[rows]] // _TRANSFORM_PERIOD, prepend=-1) != 0]
+        part = Batch(
+            batch.topic, batch.received[message[rows]], batch.place[message[rows]], cdr.Columns(values[rows])
+        )
+        yield (frame_name(parent), frame_name(child)), part
+
+
+def _joined(batches: list[Batch], start: int) -> Stream:
+    topics, received, places, parts = zip(*batches, strict=True)
+    values, stamp, frames, *_ = cdr.concatenate(list(parts))
+    stamp = None if stamp is None else (stamp - start) / 1e9
+    stream = Stream(
+        topics[0], values, (np.concatenate(received) - start) / 1e9, np.concatenate(places), stamp, frames
+    )
+    if values.dtype.kind == "f" and not (sound := np.all(np.abs(values) < 1e12, axis=1)).all():
+        stream = stream.take(sound)
+    ordered = (np.diff(stream.place) >= 0).all()  # not so where a topic has two types
+    return stream if ordered else stream.take(np.argsort(stream.place, kind="stable"))

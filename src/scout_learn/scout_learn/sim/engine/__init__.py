@@ -1,0 +1,1 @@
+"""The lidar, the motors, people and contact, for a batch of robots."""

@@ -1,0 +1,161 @@
+"""How commands become motion: the floor, the motors or a fitted twin, and wheel slip."""
+
+import math
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numba import njit
+
+from scout_learn.core.geometry import compose
+from scout_learn.core.robot import Robot
+from scout_learn.core.types import Array
+from scout_learn.sim.engine.noise import gaussian, scramble
+
+FloorName = Literal["nominal", "randomised", "slippery"]
+
+# Each episode draws from these ranges, on top of the robot's profile.
+FLOORS = {
+    #              extra slip, extra delay (s), gain factor, grip (share of acceleration), lidar noise factor
+    "nominal": [(0.0, 0.0), (0.0, 0.0), (1.0, 1.0), (1.0, 1.0), (1.0, 1.0)],
+    "randomised": [(0.0, 0.3), (0.0, 0.2), (0.85, 1.15), (0.4, 1.0), (0.5, 3.0)],
+    "slippery": [(0.2, 0.3), (0.1, 0.2), (1.0, 1.0), (0.35, 0.5), (1.0, 1.0)],
+}
+SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
+_SUBSTEP = 0.0125  # s
+_GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
+
+
+class Twin(Protocol):
+    """What the simulator needs of a fitted dynamics model."""
+
+    @property
+    def dt(self) -> float: ...
+
+    def start(self, robots: int) -> Any: ...
+
+    def step(self, state: Any, commands: Array) -> tuple[Any, Array]: ...
+
+
+def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bool) -> Array:
+    """One episode's slip, delay, gain, grip and lidar noise. A twin brings its own first three."""
+    low, high = np.transpose(FLOORS[name])
+    floor = np.asarray(rng.uniform(low, high))
+    floor[NOISE] *= robot.lidar.noise
+    if not twin:
+        floor[SLIP] += robot.slip
+        floor[DELAY] += robot.delay
+        floor[GAIN] *= robot.gain
+    return floor
+
+
+class Drivetrain:
+    """Turns commands into the step (robots, 3) that the wheels make in one period."""
+
+    def __init__(self, robot: Robot, floors: Array, twin: Twin | None) -> None:
+        self._period, self._floors, self._twin = robot.period, floors, twin
+        self._history = np.zeros((len(floors), math.ceil(floors[:, DELAY].max() / robot.period) + 2, 2))
+        self._motors = np.array(
+            [*robot.limits, robot.max_acceleration, robot.max_turn_acceleration, robot.lag]
+        )
+        self.velocity = np.zeros((len(floors), 2))
+        if twin:
+            self._motors[2:] = 1e9, 1e9, 0  # the motors only pass on the floor's delay and gain
+            self._state, self._step, self._step_left = (
+                twin.start(len(floors)),
+                np.zeros((len(floors), 3)),
+                0.0,
+            )
+
+    def keep(self, rows: Array) -> None:
+        self._floors, self._history, self.velocity = (
+            self._floors[rows],
+            self._history[rows],
+            self.velocity[rows],
+        )
+        if self._twin:
+            self._state, self._step = self._state[rows], self._step[rows]
+
+    def advance(self, commands: Array) -> Array:
+        step = _run_motors(commands, self._history, self.velocity, self._floors, self._motors, self._period)
+        return self._run_twin(self._twin, step) if self._twin else step
+
+    def _run_twin(self, twin: Twin, ideal: Array) -> Array:
+        commands = np.column_stack(
+            [np.copysign(np.hypot(ideal[:, 0], ideal[:, 1]), ideal[:, 0]), ideal[:, 2]]
+        )
+        total, remaining = np.zeros_like(ideal), self._period
+        while remaining > 1e-9:  # the twin has its own period, so its steps are split between ours
+            if self._step_left <= 1e-9:
+                self._state, self._step = twin.step(self._state, commands / self._period)
+                self._step_left = twin.dt
+            taken = min(remaining, self._step_left)
+            total = compose(total, self._step * (taken / twin.dt))
+            remaining, self._step_left = remaining - taken, self._step_left - taken
+        self.velocity = total[:, ::2] / self._period
+        return total
+
+
+@njit(cache=True, fastmath=True)
+def _run_motors(
+    commands: Array, history: Array, velocity: Array, floors: Array, motors: Array, period: float
+) -> Array:
+    """Delay, gain, speed limit, first-order lag and acceleration limit, in that order."""
+    steps = np.zeros((len(commands), 3))
+    substeps = math.ceil(period / _SUBSTEP)
+    dt = period / substeps
+    response = 1 - math.exp(-dt / max(motors[4], 1e-6))
+    for robot in range(len(commands)):
+        for axis in range(2):
+            for age in range(history.shape[1] - 1, 0, -1):
+                history[robot, age, axis] = history[robot, age - 1, axis]
+            history[robot, 0, axis] = commands[robot, axis]
+            most = motors[2 + axis] * floors[robot, GRIP] * dt
+            for substep in range(substeps):
+                late = (floors[robot, DELAY] - substep * dt) / period  # in periods, at the substep's start
+                age = max(math.ceil(late), 0)
+                older = min(
+                    max((late - age + 1) * substeps, 0.0), 1.0
+                )  # share before the next command arrives
+                target = (
+                    older * history[robot, age, axis] + (1 - older) * history[robot, max(age - 1, 0), axis]
+                )
+                target = min(max(target * floors[robot, GAIN], -motors[axis]), motors[axis])
+                change = min(max((target - velocity[robot, axis]) * response, -most), most)
+                steps[robot, 2 * axis] += (velocity[robot, axis] + change * (0.5 + response**4 / 2)) * dt
+                velocity[robot, axis] += change
+        half = steps[robot, 2] / 2
+        chord = steps[robot, 0] * (1 - half * half / 6)
+        steps[robot, 0], steps[robot, 1] = chord * math.cos(half), chord * math.sin(half)
+    return steps
+
+
+@njit(cache=True, fastmath=True)
+def move(
+    poses: Array,
+    odometry: Array,
+    steps: Array,
+    floors: Array,
+    keys: Array,
+    tick: int,
+    track: float,
+    gyro: bool,
+) -> None:
+    """Odometry believes the wheels' step; the true pose loses what each wheel slips."""
+    for robot in range(len(poses)):
+        forward, sideways, turn = steps[robot, 0], steps[robot, 1], steps[robot, 2]
+        bits = scramble(keys[robot] - scramble(tick + 1))
+        left = (forward - turn * track / 2) * (1 - floors[robot, SLIP] * (1 + 0.3 * gaussian(bits)))
+        right = (forward + turn * track / 2) * (
+            1 - floors[robot, SLIP] * (1 + 0.3 * gaussian(scramble(bits)))
+        )
+        true_turn = (right - left) / track
+        _advance(poses[robot], (left + right) / 2, sideways * (1 - floors[robot, SLIP]), true_turn)
+        _advance(odometry[robot], forward, sideways, turn + _GYRO_SEES * gyro * (true_turn - turn))
+
+
+@njit(cache=True, fastmath=True)
+def _advance(pose: Array, forward: float, sideways: float, turn: float) -> None:
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    pose[0] += cos * forward - sin * sideways
+    pose[1] += sin * forward + cos * sideways
+    pose[2] = (pose[2] + turn + math.pi) % math.tau - math.pi

@@ -1,0 +1,116 @@
+"""map_server maps as worlds, with random routes through their free space."""
+
+import math
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.files import check_file
+from scout_learn.core.geometry import to_local, to_world
+from scout_learn.core.robot import Robot
+from scout_learn.core.settings import REQUIRED, BaseSettings, setting
+from scout_learn.core.types import Array
+from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.worlds.planner import routed
+from scout_learn.sim.worlds.scenario import ROUTE_SPACING, Scenario, Split, scenario_rng
+
+MAX_MEGAPIXELS = 150
+_UNKNOWN_GREY = 205
+_LONGEST_ROUTE = 25.0  # m
+_SHORTEST_ROUTE = 1.0  # m
+
+
+@dataclass(frozen=True, kw_only=True)
+class MapFile(BaseSettings):
+    image: Path = setting(REQUIRED, "the picture, relative to this file")
+    resolution: float = setting(REQUIRED, "side of a pixel", unit="m", low=0.001, high=2)
+    origin: tuple[float, float, float] = setting(REQUIRED, "x, y and yaw of the lower-left corner")
+    negate: bool = setting(REQUIRED, "whether white is occupied")
+    occupied_thresh: float = setting(REQUIRED, "occupancy above which a pixel is occupied", low=0, high=1)
+    free_thresh: float = setting(REQUIRED, "occupancy below which a pixel is free", low=0, high=1)
+    mode: Literal["trinary", "scale", "raw"] = setting("trinary", "how pixels are read")
+
+
+def load_map(path: Path) -> Occupancy:
+    """Whatever is not known to be free is solid."""
+    described = MapFile.read(path)
+    grey, opaque = _read_picture(path.parent / described.image)
+    levels = np.arange(256)
+    if described.mode == "raw":
+        free = levels / 100 < described.free_thresh
+    else:
+        free = (levels if described.negate else 255 - levels) / 255 < described.free_thresh
+        free[_UNKNOWN_GREY] = False  # savers write unknown as a grey that their own threshold calls free
+    solid = np.pad(~(free[grey] & opaque)[::-1], 1, constant_values=True)
+    origin = np.array(described.origin)
+    corner = to_world(origin, np.full(2, -described.resolution))
+    return Occupancy(solid, described.resolution, np.append(corner, origin[2]))
+
+
+def _read_picture(path: Path) -> tuple[Array, Array]:
+    from PIL import Image
+
+    if not path.is_file():
+        raise ScoutError(f"{path}: the map's image is missing; correct `image` in its YAML file")
+    check_file(path, max_megabytes=4 * MAX_MEGAPIXELS)
+    too_large = ScoutError(f"{path}: larger than the limit of {MAX_MEGAPIXELS} megapixels; crop or shrink it")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            picture = Image.open(path)
+        with picture:
+            if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
+                raise too_large
+            if picture.mode.startswith("I"):  # sixteen bits
+                return (np.asarray(picture) >> 8).astype(np.uint8), np.array(True)
+            if picture.mode == "L":
+                return np.asarray(picture), np.array(True)
+            pixels = np.asarray(picture.convert("RGBA"))
+    except Image.DecompressionBombError as error:
+        raise too_large from error
+    except (OSError, SyntaxError) as error:
+        raise ScoutError(f"{path}: cannot be read as a picture: {error}") from error
+    return (pixels[..., 0] + pixels[..., 1].astype(np.uint16) + pixels[..., 2]) // 3, pixels[..., 3] == 255
+
+
+class MapWorlds:
+    def __init__(self, path: Path, robot: Robot) -> None:
+        from scipy import ndimage
+
+        self._path, self._robot = path, robot
+        self._occupancy = occupancy = load_map(path)
+        # Goals lie in the largest open region, found on blocks of cells so that a large map stays quick.
+        block = max(int(0.1 / occupancy.resolution), 1)
+        rows, columns = (np.arange(0, size, block) for size in occupancy.solid.shape)
+        solid = np.logical_or.reduceat(np.logical_or.reduceat(occupancy.solid, rows), columns, axis=1)
+        size = block * occupancy.resolution
+        clearance = (ndimage.distance_transform_edt(~solid) - 0.5) * size
+        regions, _ = ndimage.label(clearance > robot.width / 2 + 0.05, np.ones((3, 3)))
+        # With nothing in the lidar's range, as outside a floor plan, the pilot would rightly refuse to move.
+        self._in_sight, self._block_size = clearance < 0.8 * robot.lidar.range_max, size
+        roomy = (clearance > robot.radius + 0.2) & self._in_sight
+        if not roomy.any():
+            raise ScoutError(f"{path}: has no free space wide enough for the robot; check its resolution")
+        cells = np.argwhere(roomy & (regions == np.bincount(regions[roomy]).argmax()))
+        self._goals = to_world(occupancy.origin, (cells[:, ::-1] + 0.5) * size)
+        self._bounds = np.array([self._goals.min(axis=0) - 2, self._goals.max(axis=0) + 2])
+
+    def scenario(self, seed: int, split: Split = "test") -> Scenario:
+        rng = scenario_rng(seed, split)
+        for _ in range(100):
+            goal = rng.choice(self._goals)
+            bounds = np.clip([goal - 0.7 * _LONGEST_ROUTE, goal + 0.7 * _LONGEST_ROUTE], *self._bounds)
+            blank = Scenario(seed, np.zeros(3), goal, math.inf, bounds, occupancy=self._occupancy)
+            scenario = routed(blank, self._robot, rng, _LONGEST_ROUTE)
+            route = scenario.route
+            assert route is not None
+            columns, rows = (to_local(self._occupancy.origin, route) / self._block_size).astype(int).T
+            if len(route) * ROUTE_SPACING >= _SHORTEST_ROUTE and self._in_sight[rows, columns].all():
+                return replace(scenario, bounds=np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]))
+        raise ScoutError(
+            f"{self._path}: has no route of {_SHORTEST_ROUTE:g} m for the robot; check its resolution"
+        )

@@ -1,0 +1,208 @@
+"""What is known only with the map: clearance, cost to go, routes, and whether a way leads on."""
+
+import heapq
+import math
+from dataclasses import replace
+
+import numpy as np
+from numba import njit
+
+from scout_learn.core.robot import Robot
+from scout_learn.core.types import Array
+from scout_learn.sim.engine.contact import segment_gap
+from scout_learn.sim.worlds.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario, time_allowed
+
+CELL = 0.05  # m
+UNREACHABLE = 1e6
+WAY_AHEAD = 2.5  # m; a corridor is blocked if no way as wide as the robot leads this far on
+_SQUEEZE = 0.055  # m to spare on each side in the tightest gap that a route takes
+_COMFORT = 0.35  # m beyond the body within which a route pays for being near an obstacle
+
+
+class Field:
+    """Clearance from the fixed obstacles. Cell (row, column) is at origin + CELL · (column, row)."""
+
+    def __init__(self, scenario: Scenario, robot: Robot) -> None:
+        self.origin = scenario.bounds[0] - 2 * CELL
+        self._robot = robot
+        columns, rows = ((scenario.bounds[1] - self.origin) / CELL).astype(int) + 3
+        cap = robot.radius + _COMFORT + 0.1
+        circles = scenario.circles
+        if scenario.occupancy:
+            circles = np.vstack([circles, scenario.occupancy.edge_circles(scenario.bounds)])
+        capsules = np.vstack([np.pad(scenario.walls, ((0, 0), (0, 1))), circles[:, [0, 1, 0, 1, 2]]])
+        self.clearance = np.full((rows, columns), cap, np.float32)
+        _stamp(self.clearance, capsules - np.array([*self.origin, *self.origin, 0]), cap)
+        self.clearance[[0, -1]] = self.clearance[:, [0, -1]] = -1  # searches need no bounds check
+
+    def _cell(self, point: Array) -> tuple[int, int]:
+        return round((point[1] - self.origin[1]) / CELL), round((point[0] - self.origin[0]) / CELL)
+
+    def at(self, layer: Array, point: Array) -> float:
+        return layer[self._cell(point)]
+
+    def points(self, cells: Array) -> Array:
+        """The places (count, 2) of the marked cells."""
+        return self.origin + CELL * np.argwhere(cells)[:, ::-1]
+
+    def region(self, point: Array, clearance: float) -> Array:
+        """The cells that a disc with this radius can reach from `point`."""
+        from scipy.ndimage import label
+
+        regions, _ = label(self.clearance >= clearance)
+        return (regions == self.at(regions, point)) & (regions > 0)
+
+    def cost_to(self, point: Array, limit: float = UNREACHABLE) -> Array:
+        """Each cell's distance to `point` in metres, lengthened where the way is tight."""
+        narrowest = self._robot.width / 2 + _SQUEEZE
+        return _march(self.clearance, *self._cell(point), narrowest, self._robot.radius + _COMFORT, limit)
+
+    def route(self, cost: Array, start: Array) -> Array:
+        """Points (L, 2), ROUTE_SPACING apart, from `start` down to where `cost` is zero."""
+        points = self.origin + CELL * _descend(cost, *self._cell(start))
+        along = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
+        even = np.arange(0, along[-1] + ROUTE_SPACING, ROUTE_SPACING)
+        return np.column_stack([np.interp(even, along, axis) for axis in points.T])
+
+    def is_blocked(self, pose: Array, people: Array) -> bool:
+        """Whether no way as wide as the robot leads WAY_AHEAD on, without going back."""
+        x, y = (pose[:2] - self.origin) / CELL
+        standing = (people[~np.isnan(people[:, 0])] - (*self.origin, 0)) / CELL
+        return not _leads_on(self.clearance, x, y, pose[2], standing, self._robot.width / 2)
+
+
+def routed(
+    scenario: Scenario, robot: Robot, rng: np.random.Generator, longest: float, anywhere: bool = False
+) -> Scenario:
+    """The scenario with a random start and a planned route from it. `anywhere` moves the goal too."""
+    field = Field(scenario, robot)
+    roomy = field.clearance > robot.radius + 0.1
+    if anywhere:
+        for lane in scenario.people:  # nobody starts or ends in a person's path
+            roomy &= _apart(field, lane[:4], robot.radius + PERSON_RADIUS + 0.1)
+
+    def pick(cells: Array) -> Array:
+        return rng.choice(field.points(cells)) if cells.any() else scenario.goal
+
+    goal = (
+        pick(roomy & (field.region(scenario.goal, robot.width / 2 + _SQUEEZE))) if anywhere else scenario.goal
+    )
+    cost = field.cost_to(goal, longest)
+    reachable = roomy & (cost < longest)
+    start = pick(reachable & (cost >= 0.4 * cost.max(initial=0, where=reachable)))
+    route = field.route(cost, start)
+    pose = np.append(start, rng.uniform(-math.pi, math.pi))
+    limit = time_allowed(len(route) * ROUTE_SPACING, robot.max_speed)
+    return replace(scenario, start=pose, goal=goal, route=route, time_limit=limit)
+
+
+def _apart(field: Field, segment: Array, distance: float) -> Array:
+    gaps = np.full_like(field.clearance, distance + 1)
+    _stamp(gaps, np.append(segment - np.tile(field.origin, 2), 0)[None], distance)
+    return gaps > distance
+
+
+@njit(cache=True, fastmath=True)
+def _stamp(clearance: Array, capsules: Array, cap: float) -> None:
+    """A capsule is a segment and a radius: a wall has no radius, and a circle no length."""
+    for index in range(len(capsules)):
+        ax, ay, bx, by, radius = capsules[index]
+        reach = cap + radius
+        first, last = max(int((min(ax, bx) - reach) / CELL), 0), int((max(ax, bx) + reach) / CELL) + 2
+        for row in range(
+            max(int((min(ay, by) - reach) / CELL), 0),
+            min(int((max(ay, by) + reach) / CELL) + 2, len(clearance)),
+        ):
+            line = clearance[row, first:last]
+            for column in range(len(line)):
+                line[column] = min(
+                    line[column], segment_gap((first + column) * CELL, row * CELL, ax, ay, bx, by) - radius
+                )
+
+
+@njit(cache=True, fastmath=True)
+def _march(
+    clearance: Array, row: int, column: int, narrowest: float, comfortable: float, limit: float
+) -> Array:
+    """Fast marching, which unlike Dijkstra on a grid favours no direction."""
+    width = clearance.shape[1]
+    room = clearance.reshape(-1)
+    cost = np.full(len(room), UNREACHABLE, np.float32)
+    done = np.zeros(len(room), np.bool_)
+    cost[row * width + column] = 0
+    heap = [row * width + column]  # cost in the high bits, cell in the low
+    while heap:
+        cell = heapq.heappop(heap) & 0xFFFFFFFF
+        if done[cell] or cost[cell] > limit:
+            continue
+        done[cell] = True
+        for near in (cell - 1, cell + 1, cell - width, cell + width):
+            # Cells too tight to enter get a cost, for a robot that strays there, but lead nowhere.
+            if done[near] or room[near] < narrowest / 2 or room[cell] < min(narrowest, room[near]):
+                continue
+            tightness = max(comfortable - room[near], 0) / (comfortable - narrowest)
+            toll = CELL * (1 + 4 * tightness**3)
+            a, b = min(cost[near - 1], cost[near + 1]), min(cost[near - width], cost[near + width])
+            value = (
+                min(a, b) + toll
+                if abs(a - b) >= toll
+                else (a + b + math.sqrt(2 * toll**2 - (a - b) ** 2)) / 2
+            )
+            if value < cost[near]:
+                cost[near] = value
+                heapq.heappush(heap, int(value * 4096) << 32 | near)
+    return cost.reshape(clearance.shape)
+
+
+@njit(cache=True)
+def _descend(cost: Array, row: int, column: int) -> Array:
+    cells = np.empty((cost.size, 2))
+    for length in range(len(cells)):
+        cells[length, 0], cells[length, 1] = column, row
+        steepest, up, right = 0.0, 0, 0
+        for i in range(-1, 2):
+            for j in range(-1, 2):
+                slope = (cost[row, column] - cost[row + i, column + j]) / (1.4142 if i and j else 1.0)
+                if slope > steepest:
+                    steepest, up, right = slope, i, j
+        if steepest == 0:
+            return cells[: length + 1]
+        row, column = row + up, column + right
+    return cells
+
+
+@njit(cache=True, fastmath=True)
+def _leads_on(clearance: Array, x: float, y: float, heading: float, people: Array, half_width: float) -> bool:
+    """A flood fill over the half-plane ahead. Positions are in cells."""
+    reach = int(WAY_AHEAD / CELL) + 2
+    side = 2 * reach + 1
+    seen = np.zeros(side * side, np.bool_)
+    stack = np.empty(side * side, np.int64)
+    stack[0], size = reach * side + reach, 1
+    cos, sin = math.cos(heading), math.sin(heading)
+    while size:
+        size -= 1
+        cell = stack[size]
+        for near in (cell - 1, cell - side, cell + side, cell + 1):
+            if seen[near]:
+                continue
+            seen[near] = True
+            row, column = round(y) + near // side - reach, round(x) + near % side - reach
+            dx, dy = column - x, row - y
+            if dx * cos + dy * sin < -1.5 or not (
+                0 <= row < clearance.shape[0] and 0 <= column < clearance.shape[1]
+            ):
+                continue
+            room = clearance[row, column]
+            for person in range(len(people)):
+                gap = (
+                    math.sqrt((people[person, 0] - column) ** 2 + (people[person, 1] - row) ** 2)
+                    - people[person, 2]
+                )
+                room = min(room, gap * CELL)
+            if room >= half_width - CELL / 2:
+                if dx * dx + dy * dy >= (WAY_AHEAD / CELL) ** 2:
+                    return True
+                stack[size] = near
+                size += 1
+    return False

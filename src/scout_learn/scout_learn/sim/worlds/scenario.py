@@ -1,0 +1,52 @@
+"""One episode's world and task."""
+
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+import numpy as np
+
+from scout_learn.core.models.features import LOOK_AHEAD
+from scout_learn.core.types import Array
+from scout_learn.sim.engine.occupancy import Occupancy
+
+Split = Literal["train", "validation", "test"]
+SPLITS: tuple[Split, ...] = ("train", "validation", "test")
+
+PERSON_RADIUS = 0.22  # m
+ROUTE_SPACING = 0.05  # m between a route's points
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """Everything is in the map frame."""
+
+    seed: int  # also keys the episode's sensor noise, slip and floor
+    start: Array  # (3,)
+    goal: Array  # (2,)
+    time_limit: float  # s
+    bounds: Array  # (2, 2): the lower-left and upper-right corners of where the robot may need to go
+    # (S, 4) from (x, y) to (x, y), each seen only from its left side
+    walls: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    circles: Array = field(default_factory=lambda: np.zeros((0, 3)))  # (C, 3) x, y, radius
+    # (P, 6): each walks between (x, y) and (x, y), starting this share of the way along, at this signed speed
+    people: Array = field(default_factory=lambda: np.zeros((0, 6)))
+    occupancy: Occupancy | None = None
+    tolerance: float = 0.5  # m from the goal that counts as arriving
+    route: Array | None = None  # (L, 2); if given, the pilot's goal is a look-ahead point on it
+    look_ahead: float = LOOK_AHEAD
+    blocked_at: Array | None = None  # (2,) the last reachable point, where the goal cannot be reached
+    optimal_time: float | None = None  # s; set by BARN, and brings its protocol with it
+    body: tuple[float, float] | None = None  # length and width for contact, if not the profile's
+
+
+class Worlds(Protocol):
+    def scenario(self, seed: int, split: Split = "test") -> Scenario:
+        """The same scenario for the same arguments. No two splits share one."""
+
+
+def scenario_rng(seed: int, split: Split) -> np.random.Generator:
+    return np.random.default_rng([SPLITS.index(split), seed])
+
+
+def time_allowed(distance: float, max_speed: float) -> float:
+    return 15 + 3 * distance / min(max_speed, 1.0)

@@ -1,0 +1,1 @@
+"""Whatever learns in closed loop."""

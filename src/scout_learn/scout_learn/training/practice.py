@@ -1,0 +1,102 @@
+"""Training episodes: someone drives, and the expert labels what they meet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.models.features import Observation
+from scout_learn.core.models.network import softmax
+from scout_learn.core.models.policy import Policy
+from scout_learn.core.robot import Robot
+from scout_learn.core.types import Array
+from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.drivers.pushes import Pushes
+from scout_learn.sim.engine.motion import FloorName, Twin
+from scout_learn.sim.engine.simulator import Outcome, Simulator
+from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
+from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.sim.worlds.planner import routed
+from scout_learn.sim.worlds.scenario import Scenario, Split, Worlds
+
+_LABEL_SPACING = 0.16  # m at a walking pace; scans closer together say little that is new
+_STALL = 8.0  # s without getting nearer the goal, after which an episode only repeats itself
+
+
+@dataclass(frozen=True)
+class Practice:
+    worlds: Worlds
+    robot: Robot
+    floor: FloorName = "nominal"
+    twin: Twin | None = None
+    routed_share: float = 0.4  # of corridors, which get a route between random places, as on a map
+
+    def demonstrate(
+        self, seeds: Sequence[int], learner: Policy | None, noise: float
+    ) -> tuple[Observation, Array]:
+        """What the learner (or, with none, the expert) saw, and the expert's probability for each command."""
+        simulator = self._simulator(seeds, "train")
+        expert = Expert(simulator)
+        pilot = Pilot(learner or expert, self.robot)
+        stalls = _Stalls(simulator)
+        observations, labels = [], []
+        for tick in ticks(simulator, pilot, disturb=Pushes(simulator, noise)):
+            if self._label_now(simulator):
+                observations.append(tick.observation)
+                labels.append(softmax(expert.logits(tick.observation)))
+                stalls.check(expert.cost_to_go())
+        return Observation.joined(observations), np.concatenate(labels)
+
+    def label_blockages(self, seeds: Sequence[int]) -> tuple[Array, Array, Array]:
+        """The scans along the expert's drives, whether each is truly blocked, and its seed."""
+        simulator = self._simulator(seeds, "train")
+        expert = Expert(simulator)
+        rows = []
+        for tick in ticks(simulator, Pilot(expert, self.robot), disturb=Pushes(simulator, 1.0)):
+            if self._label_now(simulator):
+                people = simulator.people()
+                # A robot that waits would repeat one easy scan, and flatter every score.
+                for row in np.flatnonzero(np.abs(tick.observation.velocity).sum(axis=1) > 0.05):
+                    episode = simulator.episodes[row]
+                    blocked = expert.fields[episode].is_blocked(simulator.pose[row], people[row])
+                    rows.append((tick.observation.ranges[row], blocked, seeds[episode]))
+        ranges, labels, groups = map(np.array, zip(*sorted(rows, key=lambda row: row[2]), strict=True))
+        return ranges, labels, groups
+
+    def validate(self, seeds: Sequence[int], policy: Policy) -> Episodes:
+        simulator = self._simulator(seeds, "validation")
+        scores, stalls, driven = Scorekeeper(simulator), _Stalls(simulator), np.zeros(len(seeds))
+        for tick in ticks(simulator, Pilot(policy, self.robot), scores):
+            driven[simulator.episodes] += tick.observation.velocity[:, 0] * self.robot.period
+            stalls.check(-driven[simulator.episodes])
+        return scores.episodes()
+
+    def _label_now(self, simulator: Simulator) -> bool:
+        stride = min(self.robot.max_speed, 0.8) * self.robot.period
+        return simulator.ticks % max(round(_LABEL_SPACING / stride), 1) == 0
+
+    def _simulator(self, seeds: Sequence[int], split: Split) -> Simulator:
+        return Simulator([self._scenario(seed, split) for seed in seeds], self.robot, self.floor, self.twin)
+
+    def _scenario(self, seed: int, split: Split) -> Scenario:
+        scenario = self.worlds.scenario(seed, split)
+        rng = np.random.default_rng([seed, 0x60A1])
+        if not isinstance(self.worlds, Corridors) or rng.random() > self.routed_share:
+            return scenario
+        scenario = routed(scenario, self.robot, rng, longest=12.0, anywhere=True)
+        return replace(scenario, look_ahead=rng.uniform(1.0, 2.5))
+
+
+class _Stalls:
+    """Ends the episodes that have stopped getting anywhere."""
+
+    def __init__(self, simulator: Simulator) -> None:
+        self._simulator = simulator
+        self._least, self._since = np.full(len(simulator.episodes), np.inf), np.zeros(len(simulator.episodes))
+
+    def check(self, distance_left: Array) -> None:
+        simulator, rows = self._simulator, self._simulator.episodes
+        better = distance_left < self._least[rows] - 0.1
+        self._least[rows[better]], self._since[rows[better]] = distance_left[better], simulator.time
+        simulator.outcome[simulator.time - self._since[rows] > _STALL] = Outcome.TIMEOUT
