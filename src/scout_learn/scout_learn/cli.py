@@ -66,10 +66,13 @@ def _overview(arguments: list[str]) -> str:
 
 
 def _run(command: str, arguments: list[str]) -> None:
+    from scout_learn.core.outputs import check_files
+
     job = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}")
     values = _parse(command, job.Settings, arguments)
     as_json = values.pop("json")
     settings = job.Settings.parse(values)
+    check_files(settings, named=values)
     with redirect_stdout(sys.stderr), _progress_bars() as progress:  # a user's policy may print
         result = job.run(settings, progress)
     if as_json:  # JSON has no NaN or infinity: they become null

@@ -11,7 +11,6 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_outputs
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
@@ -44,7 +43,6 @@ class Evaluator(JobNode):
     def run(self) -> None:
         settings = self.settings
         if settings.live:
-            check_outputs([settings.out, settings.report], [])
             result = self._result_of(self._drive())
             evaluate.write(result, settings.out, settings.report)
         else:

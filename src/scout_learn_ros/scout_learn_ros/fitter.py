@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_output
+from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import declarations, setting
 from scout_learn.logs.settings import BagSettings
 from scout_learn_ros.support.job_node import JobNode
@@ -34,7 +34,7 @@ class Fitter(JobNode):
     def run(self) -> None:
         settings = self.settings
         for model in settings.models:
-            check_output(settings.out / f"{model}.npz")
+            check_files(self._settings_of(model, settings.bags), named=self._given)
         bags = settings.bags or (self._listen(),)
         failures: dict[str, list[str]] = {}
         for model in settings.models:  # a bag with no odometry still gives a policy
@@ -48,12 +48,15 @@ class Fitter(JobNode):
             )
 
     def _fit(self, model: str, bags: tuple[Path, ...]) -> None:
-        job = import_module(f"scout_learn.jobs.fit_{model}")
+        job = _job(model)
+        self.show(job.describe(job.run(self._settings_of(model, bags), self.progress)))
+
+    def _settings_of(self, model: str, bags: tuple[Path, ...]) -> Any:
+        job = _job(model)
         declared = declarations(job.Settings)
         values = {name: value for name, value in vars(self.settings).items() if name in declared}
         values |= {name: bags for name in declared if declared[name].positional}
-        settings = job.Settings(**values | {"out": self.settings.out / f"{model}.npz"})
-        self.show(job.describe(job.run(settings, self.progress)))
+        return job.Settings(**values | {"out": self.settings.out / f"{model}.npz"})
 
     def _listen(self) -> Path:
         """What is played becomes a bag, so that it is read by the same code as any other."""
@@ -70,6 +73,10 @@ class Fitter(JobNode):
             self.destroy_timer(polling)
             recorder.close()
         return recorder.bag.path
+
+
+def _job(model: str) -> Any:
+    return import_module(f"scout_learn.jobs.fit_{model}")
 
 
 if __name__ == "__main__":

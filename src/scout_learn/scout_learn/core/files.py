@@ -49,6 +49,12 @@ def read_yaml(path: Path) -> Json:
     return content
 
 
+def map_image(path: Path) -> Path | None:
+    """The picture that travels with `path`, if that is a map's YAML file."""
+    image = path.suffix.lower() in (".yaml", ".yml") and read_yaml(path).get("image")
+    return (path.resolve().parent / Path(str(image)).expanduser()).resolve() if image else None
+
+
 def check_output(path: Path) -> None:
     """Refuse now, before any long work, a file that could not be written afterwards."""
     if path.is_dir():
@@ -70,7 +76,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) 
 
 def is_vacant(path: Path) -> bool:
     """Whether a folder can be made here without touching anything: nothing is, or an empty folder."""
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+    return not os.path.lexists(path) or (path.is_dir() and not any(path.iterdir()))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.file_kinds import Kind
 from scout_learn.core.files import read_yaml
 from scout_learn.core.types import Json
 
@@ -40,10 +41,14 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     positional: bool = False,
+    writes: Kind | Mapping[str, Kind] | None = None,
 ) -> Any:
-    """Declare a field of a `BaseSettings` dataclass. Bounds are inclusive."""
+    """Declare a field of a `BaseSettings` dataclass. Bounds are inclusive.
+
+    `writes` makes it an output: the kind of file, or for a folder the kind of each thing in it.
+    """
     metadata = {"help": help, "unit": unit, "low": low, "high": high, "positional": positional}
-    return dataclasses.field(default=default, metadata=metadata)
+    return dataclasses.field(default=default, metadata=metadata | {"writes": writes})
 
 
 class Declared(NamedTuple):
@@ -58,6 +63,7 @@ class Declared(NamedTuple):
     low: float
     high: float
     positional: bool
+    writes: Kind | Mapping[str, Kind] | None
 
 
 def declarations(cls: type) -> dict[str, Declared]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scout_learn.core.files import read_yaml
+from scout_learn.core.files import map_image as map_image
 from scout_learn.core.settings import BaseSettings
 
 _Settings = TypeVar("_Settings", bound=BaseSettings)
@@ -33,9 +33,3 @@ def files_of(settings: BaseSettings) -> list[Path]:
 
     relocated(settings, note)
     return found
-
-
-def map_image(path: Path) -> Path | None:
-    """The picture that travels with `path`, if that is a map's YAML file."""
-    image = path.suffix.lower() in (".yaml", ".yml") and read_yaml(path).get("image")
-    return (path.resolve().parent / Path(image).expanduser()).resolve() if image else None

@@ -15,7 +15,7 @@ import numpy as np
 
 from scout_learn import __version__
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import fingerprint
+from scout_learn.core.files import fingerprint, map_image
 from scout_learn.core.models.policy import LearnedPolicy
 from scout_learn.core.robot import load_robot
 from scout_learn.core.settings import BaseSettings
@@ -23,7 +23,7 @@ from scout_learn.core.types import Json, Progress
 from scout_learn.evaluation import results
 from scout_learn.evaluation.cluster import Runner, Work
 from scout_learn.evaluation.conditions import Conditions, SimulationSettings
-from scout_learn.evaluation.inputs import files_of, map_image, relocated
+from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.evaluation.study_plan import Plan
 from scout_learn.evaluation.trial import BASELINE, Chunk, NamedPolicy, Trial
 from scout_learn.sim.worlds.catalogue import open_worlds

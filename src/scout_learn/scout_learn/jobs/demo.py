@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_output, is_vacant
+from scout_learn.core.file_kinds import DETECTOR, DYNAMICS, EVALUATION, OWN_BAG, PAGE, POLICY
+from scout_learn.core.files import is_vacant
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.jobs import evaluate, fit_detector, fit_dynamics, fit_policy, simulate
@@ -19,12 +20,23 @@ from scout_learn.report.text import Block
 from scout_learn.workers import in_order
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
+_CONTENTS = {
+    "bags/expert": OWN_BAG,
+    "drive": OWN_BAG,
+    "policy.npz": POLICY,
+    "dynamics.npz": DYNAMICS,
+    "detector.npz": DETECTOR,
+    "evaluation.json": EVALUATION,
+    "report.html": PAGE,
+}
 _NO_ROS = "The ROS nodes were not run: rclpy is missing. The `ros` extra brings it, on Linux x86_64 only."
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
-    out: Path = setting(Path("out/demo"), "the folder to fill: a new one, or an earlier demo's")
+    out: Path = setting(
+        Path("out/demo"), "the folder to fill: a new one, or an earlier demo's", writes=_CONTENTS
+    )
     demonstrations: int = setting(300, "drives that the expert records", low=40, high=10_000)
     episodes: int = setting(500, "unseen corridors that each policy drives", low=1, high=100_000)
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
@@ -70,7 +82,6 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
 
 def _claim(out: Path) -> None:
-    check_output(out / "report.html")
     if (out / _MARKER).exists():
         for bag in (out / "bags" / "expert", out / "drive"):
             shutil.rmtree(bag, ignore_errors=True)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from scout_learn.core.files import check_outputs
+from scout_learn.core.file_kinds import DETECTOR, PLOT
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.report.text import Block, Table, percent
@@ -19,12 +19,11 @@ _SOURCES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(DetectorSettings):
-    out: Path = setting(Path("detector.npz"), "the detector file to write")
-    plot: Path | None = setting(None, "a picture of the precision–recall curve to write")
+    out: Path = setting(Path("detector.npz"), "the detector file to write", writes=DETECTOR)
+    plot: Path | None = setting(None, "a picture of the precision–recall curve to write", writes=PLOT)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    check_outputs([settings.out, settings.plot], [*settings.bags, *settings.labels, settings.robot or ""])
     if settings.plot:
         from scout_learn.report import detection, figures
 

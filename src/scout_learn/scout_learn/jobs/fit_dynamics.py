@@ -8,7 +8,8 @@ from typing import Literal
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_outputs, fingerprint
+from scout_learn.core.file_kinds import DYNAMICS, PLOT
+from scout_learn.core.files import fingerprint
 from scout_learn.core.records import Motion
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
@@ -24,19 +25,20 @@ _LEVER = 0.1  # m: how far from the axle a heading error is counted as a positio
 @dataclass(frozen=True, kw_only=True)
 class Settings(BagSettings):
     logs: tuple[Path, ...] = setting(REQUIRED, "bags, or MRCLAM RobotN_Odometry.dat files", positional=True)
-    out: Path = setting(Path("dynamics.npz"), "the model file to write")
+    out: Path = setting(Path("dynamics.npz"), "the model file to write", writes=DYNAMICS)
     test: tuple[Path, ...] = setting((), "logs to test on; by default, the last 30% of the time")
     family: Literal["best", "physical", "lwlr-change", "lwlr-next", "network"] = setting(
         "best", "the model to save"
     )
-    plot: Path | None = setting(None, "a picture of the true and the predicted trajectories to write")
+    plot: Path | None = setting(
+        None, "a picture of the true and the predicted trajectories to write", writes=PLOT
+    )
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from threadpoolctl import threadpool_limits
 
-    check_outputs([settings.out, settings.plot], _with_ground_truths([*settings.logs, *settings.test]))
     if settings.plot:
         from scout_learn.report import figures
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_outputs
+from scout_learn.core.file_kinds import POLICY
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
@@ -23,7 +23,7 @@ _GOALS = {
 @dataclass(frozen=True, kw_only=True)
 class Settings(CloneSettings, BagSettings):
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags, to learn from", positional=True)
-    out: Path = setting(Path("policy.npz"), "the policy file to write")
+    out: Path = setting(Path("policy.npz"), "the policy file to write", writes=POLICY)
     test: tuple[Path, ...] = setting((), "bags to test on; by default, the last 30% of each bag's time")
 
 
@@ -31,7 +31,6 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.formats.bags import find_bags
     from scout_learn.logs.load import load_demonstrations
 
-    check_outputs([settings.out], [*settings.bags, *settings.test, settings.robot or ""])
     tables, notes = load_demonstrations([*settings.bags, *settings.test], settings, progress)
     tested = set(find_bags(settings.test)) if settings.test else set()
     if both := tested & set(find_bags(settings.bags)):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_outputs
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.metrics import classification_scores, majority, regression_scores
 from scout_learn.learn.tables.data import TableSettings, read_table
@@ -25,7 +24,6 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         from scout_learn.report import figures
 
         figures.check_picture(settings.plot)
-        check_outputs([settings.plot], files)
     notes: list[str] = []
     data = read_table(Columns([read_delimited(path, header=True) for path in files]), settings, notes)
     train, test = data.split

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from scout_learn.core.file_kinds import PLOT
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
@@ -14,7 +15,9 @@ from scout_learn.report.text import Block, Table
 @dataclass(frozen=True, kw_only=True)
 class Settings(BagSettings):
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags", positional=True)
-    plot: Path | None = setting(None, "draw the path, the commands and a scan into this picture file")
+    plot: Path | None = setting(
+        None, "draw the path, the commands and a scan into this picture file", writes=PLOT
+    )
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:

@@ -6,12 +6,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scout_learn.core.errors import ScoutError, suggest
-from scout_learn.core.files import atomic, check_outputs
+from scout_learn.core.file_kinds import PLOT_OR_NEW_FOLDER
+from scout_learn.core.files import atomic
+from scout_learn.core.outputs import check_files
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
+from scout_learn.evaluation.inputs import files_of
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS
 from scout_learn.workers import run_alone
@@ -23,7 +26,11 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
     result: Path = setting(REQUIRED, "a result of `scout evaluate`", positional=True)
-    out: Path = setting(REQUIRED, "a picture (.png, .svg, .pdf), an animation (.gif), or a bag's new folder")
+    out: Path = setting(
+        REQUIRED,
+        "a picture (.png, .svg, .pdf), an animation (.gif), or a bag's new folder",
+        writes=PLOT_OR_NEW_FOLDER,
+    )
     seed: int | None = setting(None, "the episode's seed; by default, the first that failed", low=0)
     policy: str = setting("A", "the policy's name or letter in the result")
 
@@ -31,7 +38,7 @@ class Settings(BaseSettings):
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.evaluation.trial import NamedPolicy, Trial, folder_of
 
-    _check_out(settings.out, settings.result)
+    _check_suffix(settings.out)
     result = results.load(settings.result)
     if result.get("live"):
         raise ScoutError(
@@ -46,6 +53,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     saved = {name: column[seeds.index(seed)] for name, column in runs.items()}
 
     trial, named = Trial.of(result), NamedPolicy.named(policy["name"], folder_of(result))
+    check_files(settings, named=["out"], inputs=files_of(trial.conditions))
     then, now = result["hashes"], results.input_hashes(trial.conditions)
     for name, digest in (now | {named.name: named.sha256}).items():
         if digest != then.get(name, policy["sha256"]):
@@ -64,10 +72,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     return {"policy": policy["name"], "seed": seed, **saved, "out": str(settings.out), "title": title}
 
 
-def _check_out(out: Path, result: Path) -> None:
-    if out.suffix.lower() == ".gif":
-        check_outputs([out], [result])
-    elif out.suffix:
+def _check_suffix(out: Path) -> None:
+    if out.suffix.lower() not in ("", ".gif"):
         from scout_learn.report.figures import check_picture
 
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.file_kinds import NEW
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
 from scout_learn.core.settings import REQUIRED, setting
@@ -17,7 +18,7 @@ _CHUNK = 100  # episodes in memory at once
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(SimulationSettings):
-    out: Path = setting(REQUIRED, "the bag to write: a new folder")
+    out: Path = setting(REQUIRED, "the bag to write: a new folder", writes=NEW)
     episodes: int = setting(100, "drives to record", low=1, high=100_000)
     noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
     blocked_share: float = setting(0.2, "share of corridors that are fully blocked", low=0, high=1)

@@ -1,14 +1,19 @@
 """Train recipes over several seeds, test every model, and say which recipe is better."""
 
+import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scout_learn.core.files import check_outputs, fingerprint
+from scout_learn.core.file_kinds import PAGE, STUDY
+from scout_learn.core.files import fingerprint
+from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
 from scout_learn.evaluation.cluster import open_runner
+from scout_learn.evaluation.inputs import files_of
 from scout_learn.evaluation.study import conduct
 from scout_learn.evaluation.study_plan import read_plan
 from scout_learn.report import outcomes
@@ -20,7 +25,11 @@ from scout_learn.workers import WORKERS_HELP
 @dataclass(frozen=True, kw_only=True)
 class Settings(BaseSettings):
     file: Path = setting(REQUIRED, "the study's YAML file", positional=True)
-    out: Path | None = setting(None, "folder for the models, results and report; by default NAME-study")
+    out: Path | None = setting(
+        None,
+        "folder for the models, results and report; by default NAME-study",
+        writes={"study.json": STUDY, "report.html": PAGE},
+    )
     seed: int = setting(0, "the first training seed", low=0, high=2**30)
     workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
     scheduler: str | None = setting(None, "run on the Dask cluster at this address")
@@ -30,7 +39,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.report.pages import write_study
 
     plan, out = read_plan(settings.file, Recipe), settings.out or Path(f"{settings.file.stem}-study")
-    check_outputs([out / "report.html", out / "study.json"], [settings.file])
+    inputs = [path for part in (*plan.recipes.values(), plan.test) for path in files_of(part)]
+    may_replace = settings.out or _is_repeat(settings, out / "study.json")
+    check_files(replace(settings, out=out), named=["out"] if may_replace else [], inputs=inputs)
     with open_runner(settings.scheduler, settings.workers) as runner:
         study, loaded, baseline = conduct(plan, train, out, settings.seed, runner, progress)
     study |= {
@@ -41,6 +52,14 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     results.save(study, out / "study.json")
     write_study(out / "report.html", study, loaded)
     return study
+
+
+def _is_repeat(settings: Settings, saved: Path) -> bool:
+    """Whether `saved` came from this very file and seed, so that writing it again loses nothing."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        study = json.loads(saved.read_bytes())
+        return fingerprint(settings.file) in study["hashes"].values() and study["seeds"][0] == settings.seed
+    return False
 
 
 def describe(result: Json) -> Iterator[Block]:

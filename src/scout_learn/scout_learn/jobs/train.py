@@ -3,28 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from scout_learn.core.files import check_outputs
+from scout_learn.core.file_kinds import POLICY
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.evaluation.inputs import files_of
 from scout_learn.report.text import Block, Table
 from scout_learn.training.dagger import OUTCOMES, Recipe, train
 from scout_learn.workers import WORKERS_HELP
 
-if TYPE_CHECKING:
-    pass
-
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Recipe):
-    out: Path = setting(REQUIRED, "the policy file to write")
+    out: Path = setting(REQUIRED, "the policy file to write", writes=POLICY)
     workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    check_outputs([settings.out], files_of(settings.only(Recipe)))
     twin = settings.twin()
     policy = train(settings.only(Recipe), progress, settings.workers)
     policy.save(settings.out)

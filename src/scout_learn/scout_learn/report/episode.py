@@ -12,6 +12,7 @@ from matplotlib.patches import Circle, Polygon
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
+from scout_learn.core.file_kinds import PICTURE_NOTE
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot
@@ -82,7 +83,15 @@ def _gif(frames: list[Image.Image]) -> bytes:
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     durations = [1000 * _FRAME_TIME] * len(rest) + [1500]
     stream = io.BytesIO()
-    first.save(stream, "GIF", save_all=True, append_images=rest, duration=durations if rest else 1500, loop=0)
+    first.save(
+        stream,
+        "GIF",
+        save_all=True,
+        append_images=rest,
+        duration=durations if rest else 1500,
+        loop=0,
+        comment=PICTURE_NOTE,
+    )
     return stream.getvalue()
 
 

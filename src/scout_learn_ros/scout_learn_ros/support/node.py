@@ -16,6 +16,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import BaseSettings, Declared, declarations
 
 try:
@@ -47,6 +48,7 @@ class ScoutNode(Node):
         given = self.get_parameters_by_prefix("")
         self._given = {name: _text(given[name].value) for name in given if not name.startswith(_ROS_OWN)}
         self.settings: Any = self.Settings.parse(self._given)
+        check_files(self.settings, named=self._given)
         values = self.settings.as_json()
         for name, declared in declarations(self.Settings).items():
             if name in given:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.file_kinds import PLOT
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Array
 from scout_learn.learn.splits import Split, split_rows
@@ -33,7 +34,9 @@ class TableSettings(families.Tuning):
     test: Path | None = setting(None, "a file to test on")
     test_share: float = setting(0.25, "the last rows to test on; 0 scores the training rows", low=0, high=0.9)
     group: str | None = setting(None, "a column, such as the run, whose values are held out whole")
-    plot: Path | None = setting(None, "a picture of the residuals or the confusion matrix to write")
+    plot: Path | None = setting(
+        None, "a picture of the residuals or the confusion matrix to write", writes=PLOT
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

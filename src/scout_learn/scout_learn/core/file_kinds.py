@@ -1,0 +1,57 @@
+"""The kinds of file that Scout writes, each known by its content and not by its name."""
+
+import json
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+PICTURE_NOTE = "Drawn with Matplotlib"  # PNG, SVG and PDF files say so by themselves; JPEG and GIF are told
+_ENOUGH = 1 << 20  # bytes from each end of a file that show its kind
+
+
+class Kind(NamedTuple):
+    noun: str
+    matches: Callable[[Path], bool]  # whether what is at this path is of this kind; it may raise if not
+    may_be_folder: bool = False
+
+
+def _marked(noun: str, pattern: bytes) -> Kind:
+    def matches(path: Path) -> bool:
+        with path.open("rb") as stream:
+            head = stream.read(_ENOUGH)
+            stream.seek(max(len(head), path.stat().st_size - _ENOUGH))
+            return bool(re.match(pattern, head + stream.read(), re.DOTALL))
+
+    return Kind(noun, matches)
+
+
+def _model(kind: str) -> Kind:
+    def matches(path: Path) -> bool:
+        with zipfile.ZipFile(path) as archive, archive.open("header.npy") as header:
+            return bool(json.loads(str(np.load(header)))["kind"] == kind)
+
+    return Kind(f"a {kind} model", matches)
+
+
+def _result(noun: str, format: str) -> Kind:
+    return _marked(noun, rb'\s*\{.*"format":\s*"%b"' % format.encode())
+
+
+def _is_own_bag(path: Path) -> bool:
+    own = rf"metadata\.yaml|{re.escape(path.name)}_\d+\.mcap"
+    return not path.is_symlink() and all(re.fullmatch(own, file.name) for file in path.iterdir())
+
+
+POLICY, DYNAMICS, DETECTOR = map(_model, ("policy", "dynamics", "detector"))
+EVALUATION = _result("an evaluation", "scout-evaluation")
+STUDY = _result("a study's result", "scout-study")
+OUTCOMES = _marked("a list of outcomes", rb'\{[^\n]*"outcome":[^\n]*"scores":')
+PAGE = _marked("a Scout report", rb"\s*<!DOCTYPE html>.*<footer>[^<]* Scout [^<]*</footer>")
+PLOT = _marked("a plot", rb"(\x89PNG|\xff\xd8|GIF8|%PDF|<\?xml).*Matplotlib")
+PLOT_OR_NEW_FOLDER = PLOT._replace(may_be_folder=True)
+OWN_BAG = Kind("a bag as Scout wrote it", _is_own_bag, may_be_folder=True)
+NEW = Kind("", lambda _: False, may_be_folder=True)  # a file or a folder that never replaces anything
