@@ -60,7 +60,7 @@ def test_bad_logs_are_named_and_nothing_is_written(refused, log, tmp_path):
     command = "fit", "dynamics", "--out", tmp_path / "dynamics.npz"
     truth = log.with_name("Robot1_Groundtruth.dat")
     assert "both to learn from and to test on" in refused(*command, log, "--test", log)
-    assert "also an input" in refused("fit", "dynamics", log, "--out", truth)
+    assert "not a dynamics model" in refused("fit", "dynamics", log, "--out", truth)
     assert "give a RobotN_Odometry.dat" in refused(*command, truth)
     assert "no such file" in refused(*command, tmp_path / "Robot9_Odometry.dat")
     for text, cause in [

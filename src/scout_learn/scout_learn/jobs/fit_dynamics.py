@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import DYNAMICS, PLOT
 from scout_learn.core.files import fingerprint
 from scout_learn.core.records import Motion
@@ -15,6 +14,7 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.dynamics.fitting import fit_models, split_tracks
 from scout_learn.learn.dynamics.rollouts import HORIZONS, busiest_stretch, score
+from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
@@ -46,9 +46,12 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     learnt_from, notes = _load(settings.logs, settings, progress)
     tested_on, test_notes = _load(settings.test, settings, progress)
     hashes = {path: fingerprint(path) for path in _with_ground_truths([*learnt_from, *tested_on])}
-    for path in tested_on:
-        if hashes[path] in map(hashes.get, learnt_from):
-            raise ScoutError(f"{path}: is given both to learn from and to test on; leave it out of one")
+    check_unseen(
+        *(
+            {path: np.concatenate([part.poses for part in log]) for path, log in logs.items()}
+            for logs in (learnt_from, tested_on)
+        )
+    )
     train, test = split_tracks(
         *([part for log in logs.values() for part in log] for logs in (learnt_from, tested_on))
     )

@@ -8,6 +8,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import POLICY
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
+from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
 from scout_learn.training.plain_clone import CloneSettings, clone
@@ -32,9 +33,16 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.load import load_demonstrations
 
     tables, notes = load_demonstrations([*settings.bags, *settings.test], settings, progress)
-    tested = set(find_bags(settings.test)) if settings.test else set()
-    if both := tested & set(find_bags(settings.bags)):
-        raise ScoutError(f"{min(both)}: is given both to learn from and to test on; leave it out of one")
+    learnt, held = ({bag.resolve() for bag in find_bags(paths)} for paths in (settings.bags, settings.test))
+    tested = {path for path in tables if path.resolve() in held}
+    if tested:
+        scans = {path: table.observation.ranges for path, table in tables.items()}
+        check_unseen(
+            {path: scans[path] for path in scans if path.resolve() in learnt},
+            {path: scans[path] for path in tested},
+        )
+    elif settings.test:
+        raise ScoutError(f"no test bag can be used: {'; '.join(notes)}")
     policy = clone(tables, tested, settings, notes, progress)
     policy.save(settings.out)
     provenance = policy.provenance

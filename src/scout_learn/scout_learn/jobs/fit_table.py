@@ -6,6 +6,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Json, Progress, silent
+from scout_learn.learn.leakage import check_unseen
 from scout_learn.learn.metrics import classification_scores, majority, regression_scores
 from scout_learn.learn.tables.data import TableSettings, read_table
 from scout_learn.learn.tables.fitting import fit_family, fit_formula
@@ -27,6 +28,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     notes: list[str] = []
     data = read_table(Columns([read_delimited(path, header=True) for path in files]), settings, notes)
     train, test = data.split
+    if settings.test:
+        rows = np.column_stack([data.inputs, data.targets])
+        check_unseen({settings.file: rows[train]}, {settings.test: rows[test]})
     with threadpool_limits(1):
         fitted, details = (
             fit_formula(data, settings, notes) if data.formula else fit_family(data, settings, progress)
@@ -47,7 +51,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         **details,
         "parameters": fitted.parameters,
         "rows": {"train": int(train.sum()), "test": int(test.sum())},
-        "held_out": not (train & test).any() and settings.test != settings.file,
+        "held_out": not (train & test).any(),
         "test": scores[0],
         "baseline": scores[1],
         "notes": notes,

@@ -16,6 +16,7 @@ from scout_learn.core.settings import setting
 from scout_learn.core.types import Array, Json, Progress
 from scout_learn.learn import blockage
 from scout_learn.learn.blockage import Labelled
+from scout_learn.learn.leakage import check_unseen
 from scout_learn.learn.splits import split_by_group
 from scout_learn.logs.settings import BagSettings
 from scout_learn.workers import chunked, in_order
@@ -33,7 +34,7 @@ _CHUNK = 125  # simulated episodes in one task
 class DetectorSettings(BagSettings):
     bags: tuple[Path, ...] = setting((), "bags, or folders of bags, to learn from", positional=True)
     labels: tuple[Path, ...] = setting(
-        (), "for each bag, a CSV of blocked intervals: start and end in seconds"
+        (), "for each bag, a CSV named after it, of blocked intervals: start and end in seconds"
     )
     threshold: float | None = setting(None, "the probability from which it says blocked", low=0, high=1)
     recall: float | None = setting(
@@ -45,6 +46,8 @@ class DetectorSettings(BagSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.labels and not self.bags:
+            raise ScoutError("labels belong to bags; give the bags before --labels")
         if sum(choice is not None for choice in (self.threshold, self.recall, self.costs)) > 1:
             raise ScoutError("threshold, recall and costs each set the threshold; give one of them")
 
@@ -95,17 +98,15 @@ def fit_detector(settings: DetectorSettings, progress: Progress) -> tuple[Detect
 
 def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, Labelled, Json]:
     """The robot, the labelled scans, and where they came from."""
-    from scout_learn.logs.label_files import read_labels
+    from scout_learn.logs.formats.bags import find_bags
+    from scout_learn.logs.label_files import pair_labels, read_labels
     from scout_learn.logs.load import load_scans
 
     bags, notes = load_scans(settings.bags, settings, progress) if settings.bags else ({}, [])
     robot = next(iter(bags.values())).robot if bags else load_robot(settings.robot or "scout")
-    if settings.labels and len(settings.labels) != len(bags):
-        raise ScoutError(
-            f"{len(settings.labels)} label files for {len(bags)} readable bags; give one for each"
-        )
-    for path, labels in zip(bags, settings.labels, strict=False):
-        bags[path] = bags[path]._replace(labels=read_labels(labels, bags[path].time))
+    files = pair_labels(find_bags(settings.bags), settings.labels) if settings.labels else {}
+    for path in filter(files.get, bags):
+        bags[path] = bags[path]._replace(labels=read_labels(files[path], bags[path].time))
     used = {path: bag for path, bag in bags.items() if bag.labels is not None}
     if not used:
         return (
@@ -114,6 +115,7 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
             {"labels": "simulator", "data": {}, "notes": notes},
         )
     notes += [f"{path} has no labels, and was left out." for path in bags if path not in used]
+    check_unseen({path: bag.ranges for path, bag in used.items()}, {})
     parts = [
         (bag.ranges, bag.labels, 1e6 * index + bag.time // _TIME_BLOCK)
         for index, bag in enumerate(used.values())
