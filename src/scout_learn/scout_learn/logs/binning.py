@@ -1,5 +1,7 @@
 """The second pass over a bag, once the mount is known and so are the scans worth keeping."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
@@ -12,9 +14,8 @@ from scout_learn.logs.formats import cdr
 from scout_learn.logs.formats.bags import Bag
 
 
-def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
-    """Each scan's bins and nearest hit. Only one block of raw ranges is in memory at a time."""
-    bins, nearest = np.empty((len(scans), BINS), np.float32), np.empty((len(scans), 2), np.float32)
+def read_ranges(bag: Bag, scans: Stream) -> Iterator[tuple[Array, Array]]:
+    """Rows of `scans` and their raw ranges, in blocks that each have the same range limits throughout."""
     order = np.argsort(scans.values[:, NUMBER])
     numbers, before = scans.values[order, NUMBER].astype(int), 0
     for batch in bag.read([topic for topic in bag.counts if topic[:2] == (scans.topic, cdr.SCAN)]):
@@ -24,9 +25,16 @@ def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
         before += len(batch.received)
         limits = scans.values[rows, RANGE_MIN : RANGE_MAX + 1]
         for part in stretches(np.any(np.diff(limits, axis=0, prepend=limits[:1]), axis=1)):
-            bins[rows[part]], nearest[rows[part]] = bin_scans(scans.values[rows[part]], ranges[part], robot)
+            yield rows[part], ranges[part]
     if before <= numbers[-1]:
         raise ScoutError("changed while it was being read; try again")
+
+
+def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
+    """Each scan's bins and nearest hit. Only one block of raw ranges is in memory at a time."""
+    bins, nearest = np.empty((len(scans), BINS), np.float32), np.empty((len(scans), 2), np.float32)
+    for rows, ranges in read_ranges(bag, scans):
+        bins[rows], nearest[rows] = bin_scans(scans.values[rows], ranges, robot)
     return bins, nearest
 
 

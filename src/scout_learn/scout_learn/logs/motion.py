@@ -1,5 +1,7 @@
 """The commands that the base received beside the poses it reached, for fitting its dynamics."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
@@ -11,15 +13,18 @@ from scout_learn.logs.align.recording import Stream
 from scout_learn.logs.align.series import latest, least_ahead
 
 
-def find_motion(drive: Drive) -> list[Motion]:
-    """Each unbroken stretch of the best poses, from its first command on."""
+def find_motion(drive: Drive, matched: Sequence[Stream] = ()) -> list[Motion]:
+    """Each unbroken stretch of the best poses, from its first command on.
+
+    Ground truth is best, then poses `matched` from the scans, then odometry.
+    """
     if "applied" not in drive.streams:
         raise ScoutError(NO_COMMANDS)
-    if not drive.streams.keys() & {"pose", "odom"}:
+    if not matched and not drive.streams.keys() & {"pose", "odom"}:
         raise ScoutError("has no odometry; record odom too, or name a pose topic with --pose-topic")
     times, values = as_held(drive.streams["applied"], drive.hold.seconds, drive.outages)
     motions = []
-    for poses in drive.ground_truth or drive.odometry:
+    for poses in drive.ground_truth or matched or drive.odometry:
         first, last = latest(times, poses.time[[0, -1]])
         first += first < 0 or np.isnan(values[first, 0])
         if first > last:

@@ -1,0 +1,110 @@
+"""Located beams → a grid of walls, and the ranges that the grid gives back."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from scipy import ndimage
+
+from scout_learn.core.scene import Cell
+from scout_learn.core.types import Array
+from scout_learn.logs.place.sweeps import Rays
+
+RESOLUTION = 0.025  # m
+_SURROUNDINGS = 6.0  # m round the route that are kept
+_STOPS = 0.3  # share of the returns reaching a cell that must end there, for it to be a wall
+_BLUR = 2  # cells by which noise may misplace a return
+_GONE = 20  # returns through a cell, before or after all that ended near it, which show that a thing moved
+_SLIVER = 5  # cells; unseen space that is narrower lies between two beams
+_kernel = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy")
+
+
+class Grid(NamedTuple):
+    cells: Array  # (rows, columns) of `Cell`
+    origin: Array  # (2,) the lower-left corner
+
+    def cast(self, rays: Rays) -> Array:
+        """The range (scans, beams) at which each ray meets a wall; inf if it meets none."""
+        flown = self.in_cells(rays._replace(ranges=np.full_like(rays.x, np.inf)))
+        return RESOLUTION * _fly(self.cells == Cell.WALL, np.zeros(self.cells.shape, bool), *flown)
+
+    def in_cells(self, rays: Rays) -> Rays:
+        x, y = rays.x - np.float32(self.origin[0]), rays.y - np.float32(self.origin[1])
+        return Rays(x / RESOLUTION, y / RESOLUTION, rays.cos, rays.sin, rays.ranges / RESOLUTION)
+
+    def cell_of(self, points: Array) -> tuple[Array, Array]:
+        """The row and column of points (..., 2). Those outside, or NaN, get a cell of the border."""
+        cells = np.nan_to_num((points - self.origin) / RESOLUTION).astype(int)
+        return cells[..., 1].clip(0, len(self.cells) - 1), cells[..., 0].clip(0, self.cells.shape[1] - 1)
+
+    def cropped(self) -> "Grid":
+        """Without the unseen margins, but for a border."""
+        rows, columns = ndimage.find_objects(np.sign(self.cells))[0]
+        corner = self.origin + RESOLUTION * np.array([columns.start - 1, rows.start - 1])
+        return Grid(np.pad(self.cells[rows, columns], 1), corner)
+
+
+def draw_map(rays: Rays, trodden: Array) -> Grid:
+    """`rays` are in time order. `trodden` are points (..., 2) that the robot's body has covered."""
+    low, high = np.array([[rays.x.min(), rays.y.min()], [rays.x.max(), rays.y.max()]], float)
+    origin = np.floor((low - _SURROUNDINGS) / RESOLUTION) * RESOLUTION
+    columns, rows = np.ceil((high + _SURROUNDINGS - origin) / RESOLUTION).astype(int)
+    grid = Grid(np.zeros((rows, columns), np.uint8), origin)
+    cells, rays = grid.cells, grid.in_cells(rays)
+    ended, crossed, crossed_at_other_times = np.moveaxis(_count(rows, columns, *rays)[..., :3], -1, 0)
+    wall = (ended > _STOPS * (ended + crossed)) & (crossed_at_other_times < _GONE)
+    # A wall one cell thick would leak, so it takes in the unseen cells beside it.
+    wall |= ndimage.maximum_filter(wall, 3) & (crossed == 0)
+    cells[crossed > 0], cells[wall], cells[grid.cell_of(trodden)] = Cell.FREE, Cell.WALL, Cell.FREE
+
+    looked = cells == Cell.FREE
+    reach = np.quantile(np.append(rays.ranges[rays.ranges < np.inf], 0), 0.98)
+    _fly(cells == Cell.WALL, looked, *rays._replace(ranges=np.float32(reach) * (rays.ranges == np.inf)))
+    hidden = ndimage.grey_opening(~looked, _SLIVER)
+    cells[~hidden & (cells == Cell.UNSEEN)] = Cell.OPEN
+    return grid.cropped()
+
+
+@_kernel
+def _count(rows: int, columns: int, x: Array, y: Array, cos: Array, sin: Array, ranges: Array) -> Array:
+    """For each cell: the returns that ended in it, that went through it, and that went through it before the
+    first or after the last scan with a return near it; then those two scans, counted from 1."""
+    counts = np.zeros((rows, columns, 5), np.int32)
+    for scan, beam in np.ndindex(ranges.shape):
+        row = y[scan, beam] + ranges[scan, beam] * sin[scan, beam]
+        column = x[scan, beam] + ranges[scan, beam] * cos[scan, beam]
+        if _BLUR <= row < rows - _BLUR and _BLUR <= column < columns - _BLUR:
+            counts[int(row), int(column), 0] += 1
+            for i in range(int(row) - _BLUR, int(row) + _BLUR + 1):
+                for j in range(int(column) - _BLUR, int(column) + _BLUR + 1):
+                    counts[i, j, 3], counts[i, j, 4] = counts[i, j, 3] or scan + 1, scan + 1
+    for scan, beam in np.ndindex(ranges.shape):
+        length = ranges[scan, beam]
+        for step in range(int(length) + 1 - _BLUR if length < np.inf else 0):
+            gone = step + length % 1  # whole cells back from the return, as that was counted once
+            row, column = y[scan, beam] + gone * sin[scan, beam], x[scan, beam] + gone * cos[scan, beam]
+            if not (0 <= row < rows and 0 <= column < columns):
+                break
+            cell = counts[int(row), int(column)]
+            cell[1] += 1
+            cell[2] += not cell[3] <= scan + 1 <= cell[4]
+    return counts
+
+
+@_kernel
+def _fly(wall: Array, passed: Array, x: Array, y: Array, cos: Array, sin: Array, reach: Array) -> Array:
+    """How far each ray gets before it meets a wall; inf if that is out of reach. Marks the cells passed."""
+    rows, columns = wall.shape
+    ranges = np.full(x.shape, np.inf, np.float32)
+    for scan, beam in np.ndindex(x.shape):
+        gone = 0.0
+        while gone < reach[scan, beam]:
+            row, column = y[scan, beam] + gone * sin[scan, beam], x[scan, beam] + gone * cos[scan, beam]
+            if not (0 <= row < rows and 0 <= column < columns):
+                break
+            if wall[int(row), int(column)]:
+                ranges[scan, beam] = gone
+                break
+            passed[int(row), int(column)] = True
+            gone += 0.5
+    return ranges

@@ -1,0 +1,153 @@
+"""Rebuilt scenes as worlds, each driven along its driver's route."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.geometry import to_world
+from scout_learn.core.robot import Robot
+from scout_learn.core.scene import Cell, Scene
+from scout_learn.core.types import Array
+from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.worlds.scenario import (
+    PERSON_RADIUS,
+    ROUTE_SPACING,
+    Scenario,
+    Split,
+    scenario_rng,
+    time_allowed,
+)
+
+_HELD_OUT = 0.3  # share of the distance driven
+_SPARE = 0.08  # m on each side of the body, in the tightest gap that a scenario leads through
+_LEEWAY = 1.5  # m from the driver's route within which a way round a tight spot counts
+_TOLERANCE = 0.3  # m from the goal
+_SHORTEST = 0.8  # m from start to goal, as the crow flies
+_LOOP = 0.15  # m; a route that comes back this near to itself is cut short
+
+
+class _Stretch(NamedTuple):
+    scene: int
+    trips: Array  # (trips, 2) the scans at which a scenario may start and end
+    metres: float
+
+
+def occupancy_of(scene: Scene) -> Occupancy:
+    """What no beam reached is solid. Where beams went and met nothing, the lidar will again meet nothing."""
+    solid = (scene.cells == Cell.WALL) | (scene.cells == Cell.UNSEEN)
+    return Occupancy(solid, scene.resolution, np.append(scene.origin, 0.0))
+
+
+def held_out(scenes: Sequence[Scene]) -> list[Array]:
+    """For each scene, which scans lie on the last part of the distance driven."""
+    before = np.cumsum([0, *(scene.along[-1] for scene in scenes)])
+    return [start + s.along > (1 - _HELD_OUT) * before[-1] for start, s in zip(before, scenes, strict=False)]
+
+
+class SceneWorlds:
+    """A batch of robots shares one grid, so the scenes lie side by side in it.
+
+    With `hold_out`, tests drive only the `held_out` stretches, and the other splits only the rest.
+    """
+
+    def __init__(self, scenes: Sequence[Scene], robot: Robot, hold_out: bool = False) -> None:
+        self._scenes, self._robot = scenes, robot
+        self._occupancy, self._shifts = _side_by_side([occupancy_of(scene) for scene in scenes])
+        self._stretches: dict[bool, list[_Stretch]] = {False: [], True: []}  # by whether they are for tests
+        for number, (scene, held) in enumerate(zip(scenes, held_out(scenes), strict=True)):
+            regions = _regions(scene, robot)
+            for testing, stretches in self._stretches.items():
+                trips = _trips(scene, regions * (held == testing) if hold_out else regions)
+                if len(trips):
+                    stretches.append(_Stretch(number, trips, np.ptp(scene.along[trips])))
+
+    def scenario(self, seed: int, split: Split = "test") -> Scenario:
+        rng, stretches = scenario_rng(seed, split), self._stretches[split == "test"]
+        if not stretches:
+            raise ScoutError(
+                f"{self._scenes[0].bag}: has no stretch of {_SHORTEST:g} m with room for a robot "
+                f"{self._robot.width:g} m wide; check the robot's body, or record a longer drive"
+            )
+        metres = np.array([stretch.metres for stretch in stretches])
+        number, trips, _ = stretches[rng.choice(len(stretches), p=metres / metres.sum())]
+        scene, shift, (first, last) = self._scenes[number], self._shifts[number], rng.choice(trips)
+        route = _route(scene.pose[first : last + 1, :2]) + shift
+        people = scene.people + np.array([*shift, *shift, 0, 0])
+        lanes = np.linspace(people[:, :2], people[:, 2:4], 50)  # nobody starts or ends in a person's path
+        gaps = np.linalg.norm(lanes - route[[0, -1], None, None], axis=-1).min(axis=(0, 1))
+        return Scenario(
+            seed,
+            np.append(route[0], scene.pose[first, 2]),
+            route[-1],
+            time_allowed(len(route) * ROUTE_SPACING, self._robot.max_speed),
+            np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]),
+            people=people[gaps > self._robot.radius + PERSON_RADIUS + 0.1],
+            occupancy=self._occupancy,
+            tolerance=_TOLERANCE,
+            route=route,
+        )
+
+    def locate(self, point: Array) -> tuple[int, Array]:
+        """Which scene a point of the simulator's lies in, and how far (2,) that scene was shifted."""
+        extents = np.array([scene.extent for scene in self._scenes]) + self._shifts.repeat(2, axis=1)
+        number = int(
+            np.all((extents[:, ::2] <= point[:2]) & (point[:2] <= extents[:, 1::2]), axis=1).argmax()
+        )
+        return number, self._shifts[number]
+
+
+def _side_by_side(grids: list[Occupancy]) -> tuple[Occupancy, Array]:
+    """One grid, in which the first keeps its place, and the shift (grids, 2) of each."""
+    first, sizes = grids[0], np.array([grid.solid.shape for grid in grids])
+    widest = max(np.sqrt(sizes.prod(axis=1).sum()), sizes[:, 1].max())
+    corners, row, column, top = [], 0, 0, 0
+    for rows, columns in sizes:
+        if column + columns > widest:
+            row, column = top, 0
+        corners.append((row, column))
+        column, top = column + columns, max(top, row + rows)
+    solid = np.ones((corners + sizes).max(axis=0), bool)
+    for (row, column), (rows, columns), grid in zip(corners, sizes, grids, strict=True):
+        solid[row : row + rows, column : column + columns] = grid.solid
+    shifts = first.origin[:2] + first.resolution * np.fliplr(corners) - [grid.origin[:2] for grid in grids]
+    return Occupancy(solid, first.resolution, first.origin), shifts
+
+
+def _regions(scene: Scene, robot: Robot) -> Array:
+    """A number for each scan, shared by those that the robot can get between; 0 where it has no room."""
+
+    def at(layer: Array, points: Array) -> Array:
+        cells = np.moveaxis((points - scene.origin) / scene.resolution - 0.5, -1, 0)
+        return ndimage.map_coordinates(layer, cells[::-1], order=0)
+
+    room = (ndimage.distance_transform_edt(~occupancy_of(scene).solid) - 0.5) * scene.resolution
+    near = np.zeros(room.shape, bool)
+    near[tuple(((scene.pose[:, :2] - scene.origin) / scene.resolution).astype(int).T[::-1])] = True
+    near = ndimage.maximum_filter(near, 2 * round(_LEEWAY / scene.resolution))
+    regions = ndimage.label(near & (room > robot.width / 2 + _SPARE))[0]
+    fits = at(room, to_world(scene.pose[:, None], robot.outline())).min(axis=1) > _SPARE / 2
+    return at(regions, scene.pose[:, :2]) * fits * (at(room, scene.pose[:, :2]) > robot.radius)
+
+
+def _trips(scene: Scene, regions: Array) -> Array:
+    """The pairs of scans, a start and a later goal, that span most of what can be driven in one go."""
+    stops = np.flatnonzero(regions)
+    stops = stops[np.unique(scene.along[stops], return_index=True)[1]]
+    start, end = stops[np.array(np.triu_indices(len(stops), 1))]
+    apart = np.hypot(*(scene.pose[end, :2] - scene.pose[start, :2]).T)
+    metres = (scene.along[end] - scene.along[start]) * (regions[start] == regions[end]) * (apart >= _SHORTEST)
+    return np.column_stack([start, end])[metres > 0.7 * metres.max(initial=0)]
+
+
+def _route(path: Array) -> Array:
+    """Points ROUTE_SPACING apart along the path (N, 2), without its loops, shunts and standstills."""
+    kept = [0]
+    while kept[-1] < len(path) - 1:
+        near = np.hypot(*(path - path[kept[-1]]).T) < _LOOP
+        kept.append(max(np.flatnonzero(near)[-1], kept[-1] + 1))
+    along = np.append(0, np.hypot(*np.diff(path[kept], axis=0).T).cumsum())
+    even = np.arange(0, along[-1] + ROUTE_SPACING, ROUTE_SPACING)
+    return np.column_stack([np.interp(even, along, axis) for axis in path[kept].T])
