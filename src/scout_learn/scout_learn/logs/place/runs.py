@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from scout_learn.core.geometry import arc, to_world
 from scout_learn.core.robot import Robot
@@ -19,6 +20,7 @@ MOST_SCANS = 12_000
 _FASTEST = 12.0  # scans a second that are used
 _BLOCK = 1000  # scans that are kept or passed over together, in a drive with too many
 _FEWEST_SCANS = 10
+_LOST, _LOST_FOR = 0.6, 5  # share of the usual fit, over this many scans
 
 
 class Run(NamedTuple):
@@ -42,10 +44,18 @@ def locate_scans(bag: Bag, drive: Drive, robot: Robot, wanted: Array) -> list[Ru
     turns = np.median(np.abs(scans.values[:, STEP]) * scans.values[:, BEAMS]) / (2 * np.pi)
     busiest = int(np.argmax([np.abs(g.turns(s.time)).sum() for g, s in zip(guides, sweeps, strict=True)]))
     timing = find_timing(sweeps[busiest], guides[busiest], turns * period(scans.time))
-    return [
-        Run(rows, follow(part, guide, timing), wheels, timing)
-        for rows, part, guide, wheels in zip(parts, sweeps, guides, odometry, strict=True)
-    ]
+    runs = []
+    for rows, part, guide, wheels in zip(parts, sweeps, guides, odometry, strict=True):
+        track = follow(part, guide, timing)
+        runs += [Run(rows[found], track.take(found), wheels, timing) for found in _found(track.fits)]
+    return runs
+
+
+def _found(fits: Array) -> list[slice]:
+    """The stretches between those in which the scans fit nothing, as when the robot is picked up."""
+    lost = median_filter(fits, _LOST_FOR, mode="mirror") < _LOST * np.median(fits)
+    parts = stretches(np.diff(lost, prepend=False))
+    return [part for part in parts if not lost[part.start] and part.stop - part.start >= _FEWEST_SCANS]
 
 
 def spread(wanted: list[bool], most: int) -> Array:

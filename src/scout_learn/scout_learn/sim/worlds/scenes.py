@@ -7,7 +7,6 @@ import numpy as np
 from scipy import ndimage
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.geometry import to_world
 from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Cell, Scene
 from scout_learn.core.types import Array
@@ -27,6 +26,14 @@ _LEEWAY = 1.5  # m from the driver's route within which a way round a tight spot
 _TOLERANCE = 0.3  # m from the goal
 _SHORTEST = 0.8  # m from start to goal, as the crow flies
 _LOOP = 0.15  # m; a route that comes back this near to itself is cut short
+
+
+class _Way(NamedTuple):
+    """The driver's places, a row a scan, moved aside where the driver passed closer than a pilot will."""
+
+    path: Array  # (N, 2) with room to pass
+    stops: Array  # (N, 2) with room to turn on the spot
+    regions: Array  # (N,) shared by the stops that the robot can get between; 0 where there is no room
 
 
 class _Stretch(NamedTuple):
@@ -56,11 +63,11 @@ class SceneWorlds:
     def __init__(self, scenes: Sequence[Scene], robot: Robot, hold_out: bool = False) -> None:
         self._scenes, self._robot = scenes, robot
         self._occupancy, self._shifts = _side_by_side([occupancy_of(scene) for scene in scenes])
+        self._ways = [_way(scene, robot) for scene in scenes]
         self._stretches: dict[bool, list[_Stretch]] = {False: [], True: []}  # by whether they are for tests
         for number, (scene, held) in enumerate(zip(scenes, held_out(scenes), strict=True)):
-            regions = _regions(scene, robot)
             for testing, stretches in self._stretches.items():
-                trips = _trips(scene, regions * (held == testing) if hold_out else regions)
+                trips = _trips(scene, self._ways[number], (held == testing) | (not hold_out))
                 if len(trips):
                     stretches.append(_Stretch(number, trips, np.ptp(scene.along[trips])))
 
@@ -74,7 +81,8 @@ class SceneWorlds:
         metres = np.array([stretch.metres for stretch in stretches])
         number, trips, _ = stretches[rng.choice(len(stretches), p=metres / metres.sum())]
         scene, shift, (first, last) = self._scenes[number], self._shifts[number], rng.choice(trips)
-        route = _route(scene.pose[first : last + 1, :2]) + shift
+        path, stops, _ = self._ways[number]
+        route = _route(np.vstack([stops[first], path[first + 1 : last], stops[last]])) + shift
         people = scene.people + np.array([*shift, *shift, 0, 0])
         lanes = np.linspace(people[:, :2], people[:, 2:4], 50)  # nobody starts or ends in a person's path
         gaps = np.linalg.norm(lanes - route[[0, -1], None, None], axis=-1).min(axis=(0, 1))
@@ -116,29 +124,32 @@ def _side_by_side(grids: list[Occupancy]) -> tuple[Occupancy, Array]:
     return Occupancy(solid, first.resolution, first.origin), shifts
 
 
-def _regions(scene: Scene, robot: Robot) -> Array:
-    """A number for each scan, shared by those that the robot can get between; 0 where it has no room."""
-
-    def at(layer: Array, points: Array) -> Array:
-        cells = np.moveaxis((points - scene.origin) / scene.resolution - 0.5, -1, 0)
-        return ndimage.map_coordinates(layer, cells[::-1], order=0)
-
+def _way(scene: Scene, robot: Robot) -> _Way:
     room = (ndimage.distance_transform_edt(~occupancy_of(scene).solid) - 0.5) * scene.resolution
+    driven = tuple(((scene.pose[:, :2] - scene.origin) / scene.resolution).astype(int).T[::-1])
     near = np.zeros(room.shape, bool)
-    near[tuple(((scene.pose[:, :2] - scene.origin) / scene.resolution).astype(int).T[::-1])] = True
+    near[driven] = True
     near = ndimage.maximum_filter(near, 2 * round(_LEEWAY / scene.resolution))
-    regions = ndimage.label(near & (room > robot.width / 2 + _SPARE))[0]
-    fits = at(room, to_world(scene.pose[:, None], robot.outline())).min(axis=1) > _SPARE / 2
-    return at(regions, scene.pose[:, :2]) * fits * (at(room, scene.pose[:, :2]) > robot.radius)
+    passing = robot.width / 2 + _SPARE
+    regions = ndimage.label(near & (room > passing))[0]
+
+    def moved(needed: float) -> tuple[Array, Array]:
+        """The nearest places with that much room, and their regions; 0 if a wall might lie between."""
+        nearest = ndimage.distance_transform_edt(room <= needed, return_distances=False, return_indices=True)
+        cells = nearest[:, driven[0], driven[1]]
+        shifts = (cells - driven)[::-1].T * scene.resolution
+        return scene.pose[:, :2] + shifts, regions[tuple(cells)] * (np.hypot(*shifts.T) < needed)
+
+    return _Way(moved(passing)[0], *moved(max(robot.radius + _SPARE / 2, passing)))
 
 
-def _trips(scene: Scene, regions: Array) -> Array:
+def _trips(scene: Scene, way: _Way, allowed: Array) -> Array:
     """The pairs of scans, a start and a later goal, that span most of what can be driven in one go."""
-    stops = np.flatnonzero(regions)
-    stops = stops[np.unique(scene.along[stops], return_index=True)[1]]
-    start, end = stops[np.array(np.triu_indices(len(stops), 1))]
-    apart = np.hypot(*(scene.pose[end, :2] - scene.pose[start, :2]).T)
-    metres = (scene.along[end] - scene.along[start]) * (regions[start] == regions[end]) * (apart >= _SHORTEST)
+    scans = np.flatnonzero(way.regions * allowed)
+    scans = scans[np.unique(scene.along[scans], return_index=True)[1]]
+    start, end = scans[np.array(np.triu_indices(len(scans), 1))]
+    apart = np.hypot(*(way.stops[end] - way.stops[start]).T) >= _SHORTEST
+    metres = (scene.along[end] - scene.along[start]) * (way.regions[start] == way.regions[end]) * apart
     return np.column_stack([start, end])[metres > 0.7 * metres.max(initial=0)]
 
 
