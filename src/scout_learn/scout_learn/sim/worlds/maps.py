@@ -2,9 +2,10 @@
 
 import math
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.robot import Robot
-from scout_learn.core.settings import REQUIRED, BaseSettings, setting
+from scout_learn.core.settings import REQUIRED, BaseSettings, declarations, setting
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
 from scout_learn.sim.worlds.planner import routed
@@ -34,6 +35,12 @@ class MapFile(BaseSettings):
     free_thresh: float = setting(REQUIRED, "occupancy below which a pixel is free", low=0, high=1)
     mode: Literal["trinary", "scale", "raw"] = setting("trinary", "how pixels are read")
 
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> "MapFile":
+        """As map_server does, it passes over other keys and takes the mode in any letter case."""
+        known = {name: value for name, value in values.items() if name in declarations(cls)}
+        return super().parse(known | {"mode": str(known.get("mode", "trinary")).lower()})
+
 
 def load_map(path: Path) -> Occupancy:
     """Whatever is not known to be free is solid."""
@@ -41,7 +48,7 @@ def load_map(path: Path) -> Occupancy:
     grey, opaque = _read_picture(path.parent / described.image)
     levels = np.arange(256)
     if described.mode == "raw":
-        free = levels / 100 < described.free_thresh
+        free, opaque = levels / 100 < described.free_thresh, np.array(True)
     else:
         free = (levels if described.negate else 255 - levels) / 255 < described.free_thresh
         free[_UNKNOWN_GREY] = False  # savers write unknown as a grey that their own threshold calls free
@@ -65,10 +72,10 @@ def _read_picture(path: Path) -> tuple[Array, Array]:
         with picture:
             if picture.width * picture.height > MAX_MEGAPIXELS * 1e6:
                 raise too_large
-            if picture.mode.startswith("I"):  # sixteen bits
-                return (np.asarray(picture) >> 8).astype(np.uint8), np.array(True)
-            if picture.mode == "L":
-                return np.asarray(picture), np.array(True)
+            if picture.mode == "L" or picture.mode.startswith("I"):  # eight bits of grey, or sixteen
+                levels = np.asarray(picture)
+                grey = levels if picture.mode == "L" else (levels >> 8).astype(np.uint8)
+                return grey, levels != picture.info.get("transparency", -1)
             pixels = np.asarray(picture.convert("RGBA"))
     except Image.DecompressionBombError as error:
         raise too_large from error
