@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +18,7 @@ from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
 from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.logs.formats.bag_writer import BagWriter
+from scout_learn.logs.formats.definitions import installed_definition
 from scout_learn.logs.formats.traces import write_traces
 from scout_learn.logs.load import load_scans
 from scout_learn.logs.settings import BagSettings
@@ -24,7 +26,7 @@ from scout_learn.logs.settings import BagSettings
 RECORDER = """
 import os, pathlib, resource, signal, sys
 from scout_learn.core.errors import ScoutError
-from scout_learn.logs.bag_writer import BagWriter
+from scout_learn.logs.formats.bag_writer import BagWriter
 if sys.argv[2] == "fill":
     resource.setrlimit(resource.RLIMIT_FSIZE, (450_000, 450_000))
 try:
@@ -99,6 +101,39 @@ def test_all_that_was_flushed_survives_kill_9(tmp_path, scout):
     )
     assert scout("inspect", tmp_path / "bag")["bags"][0]["messages"] == 700
     assert information(tmp_path / "bag")["message_count"] == 700
+    assert len(read_by_rosbags(tmp_path / "bag")) == 700
+    with (tmp_path / "bag" / "bag_0.mcap").open("rb") as file:
+        assert len(list(make_reader(file, validate_crcs=True).iter_messages())) == 700
+
+
+def test_writers_that_race_for_one_name_all_record(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        writers = list(pool.map(BagWriter.numbered, [tmp_path / "drive"] * 8))
+    for writer in writers:
+        with writer:
+            writer.write("/name", "std_msgs/msg/String", 1, writer.path.name.encode())
+    names = ["drive", *(f"drive_{number}" for number in range(2, 9))]
+    assert [read_by_rosbags(tmp_path / name)[0][2].decode() for name in names] == names
+
+
+def test_a_custom_type_is_stored_with_all_that_it_holds_or_as_unknown(tmp_path, monkeypatch):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    for name, text in {
+        "vendor/msg/Dock": "# Bay is below\nuint8 FULL=1\nBay[2] bays\nparts/Pin pin",
+        "vendor/msg/Bay": "parts/Pin pin",
+        "parts/msg/Pin": "bool live",
+        "vendor/msg/Partial": "absent/Thing thing",
+    }.items():
+        (file := tmp_path / "share" / f"{name}.msg").parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+    with BagWriter(tmp_path / "bag") as writer:
+        for topic, type_name in ("/dock", "vendor/msg/Dock"), ("/partial", "vendor/msg/Partial"):
+            writer.add_topic(topic, type_name, definition=installed_definition(type_name))
+            writer.write(topic, type_name, 1, b"\0\1\0\0\0\1\0")
+    with AnyReader([tmp_path / "bag"]) as reader:
+        (dock, _, raw), (partial, _, _) = reader.messages()
+        assert [bay.pin.live for bay in reader.deserialize(raw, dock.msgtype).bays] == [False, True]
+        assert partial.msgdef.format.name == "NONE"
 
 
 def test_a_failed_write_leaves_a_finished_bag_and_says_so(tmp_path):

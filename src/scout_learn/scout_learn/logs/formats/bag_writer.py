@@ -22,6 +22,14 @@ _CHUNK_BYTES = 4 * MEGABYTE
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
+class _NameTakenError(ScoutError):
+    pass
+
+
+class _NameTakenError(ScoutError):
+    pass
+
+
 class _Topic(NamedTuple):
     type_name: str
     qos: str
@@ -39,7 +47,7 @@ class _Part:
 
 
 class BagWriter:
-    """A new bag in the folder `path`. It is a readable bag, metadata included, after every `flush()`.
+    """A new bag in the folder `path`. It is a whole bag, which any reader opens, after every `flush()`.
 
     When a write fails, as on a full disk, the bag is closed as it last stood and a ScoutError is raised.
     """
@@ -58,9 +66,33 @@ class BagWriter:
             self._start_part()
             self._write_metadata()
         except FileExistsError:
-            raise ScoutError(f"{path}: already exists, and is never overwritten; choose a new name") from None
+            raise _NameTakenError(
+                f"{path}: already exists, and is never overwritten; choose a new name"
+            ) from None
         except OSError as error:
             raise ScoutError(f"{path}: cannot write a bag: {error.strerror}; choose another place") from error
+
+    @classmethod
+    def numbered(cls, path: Path, split_megabytes: float = 1000) -> "BagWriter":
+        """At the first free one of path, path_2, path_3 and so on, even if another writer races for it."""
+        path = path.resolve()
+        name, number = path, 1
+        while True:
+            with suppress(_NameTakenError):
+                return cls(name, split_megabytes)
+            number += 1
+            name = Path(f"{path}_{number}")
+
+    @classmethod
+    def numbered(cls, path: Path, split_megabytes: float = 1000) -> "BagWriter":
+        """At the first free one of path, path_2, path_3 and so on, even if another writer races for it."""
+        path = path.resolve()
+        name, number = path, 1
+        while True:
+            with suppress(_NameTakenError):
+                return cls(name, split_megabytes)
+            number += 1
+            name = Path(f"{path}_{number}")
 
     def __enter__(self) -> "BagWriter":
         return self
@@ -136,9 +168,16 @@ class BagWriter:
         self._sound_bytes = 0  # the file is whole up to here
         self._writer = Writer(self._file, chunk_size=2**62)  # a chunk ends when it is flushed
         self._writer.start(profile="ros2", library="scout")
-        self._writer.flush()
-        self._sound_bytes = self._file.tell()
+        self._seal()
         return self._writer
+
+    def _seal(self) -> None:
+        """End the file here, without an index. The next chunk, or the real ending, overwrites that."""
+        self._writer.flush()
+        end = self._file.tell()
+        self._file.write(_plain_ending())
+        self._file.flush()
+        self._sound_bytes = self._file.seek(end)
 
     def _write_chunk(self) -> None:
         writer = self._writer or self._start_part()
@@ -148,20 +187,21 @@ class BagWriter:
         for topic in counts:
             if topic not in self._channels:
                 type_name, qos, definition = self._topics[topic]
-                schema = writer.register_schema(type_name, "ros2msg", definition.encode())
+                encoding = "ros2msg" if definition else ""  # MCAP's mark for an unknown definition
+                encoding = "ros2msg" if definition else ""  # MCAP's mark for an unknown definition
+                schema = writer.register_schema(type_name, encoding, definition.encode())
                 self._channels[topic] = writer.register_channel(
                     topic, "cdr", schema, {"offered_qos_profiles": qos}
                 )
         for topic, time_ns, data in pending:
             writer.add_message(self._channels[topic], time_ns, data, time_ns)
-        writer.flush()
-        self._sound_bytes = self._file.tell()
+        self._seal()
         part = self._parts[-1]
         part.counts += counts
         part.first, part.last = min(part.first, *times), max(part.last, *times)
 
     def _salvage(self) -> None:
-        """Cut off the half-written chunk, which also frees the room for an ending without an index."""
+        """Cut off the half-written chunk, and put back the ending that it overwrote."""
         self.closed, self._pending = True, []
         with suppress(OSError):
             self._file.close()
@@ -171,12 +211,9 @@ class BagWriter:
                 self._parts.pop()
                 file.unlink()
             elif self._writer:
-                ending: Any = RecordBuilder()
-                DataEnd(0).write(ending)
-                Footer(0, 0, 0).write(ending)
                 os.truncate(file, self._sound_bytes)
                 with file.open("ab") as stream:
-                    stream.write(ending.end() + MCAP0_MAGIC)
+                    stream.write(_plain_ending())
         with suppress(OSError):
             self._write_metadata()
 
@@ -216,6 +253,20 @@ class BagWriter:
 @cache
 def _typestore() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)
+
+
+def _plain_ending() -> bytes:
+    ending: Any = RecordBuilder()
+    DataEnd(0).write(ending)
+    Footer(0, 0, 0).write(ending)
+    return bytes(_plain_ending())
+
+
+def _plain_ending() -> bytes:
+    ending: Any = RecordBuilder()
+    DataEnd(0).write(ending)
+    Footer(0, 0, 0).write(ending)
+    return bytes(ending.end() + MCAP0_MAGIC)
 
 
 def _extent(parts: list[_Part]) -> Json:
