@@ -4,14 +4,21 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Json
 
 MEGABYTE = 1_000_000
+_ALIAS_ALLOWANCE = 200_000  # characters and items that aliases may add to a YAML file
+_DRAFT = ".scout-draft-"
+_ALIAS_ALLOWANCE = 200_000  # characters and items that aliases may add to a YAML file
+_DRAFT = ".scout-draft-"
 
 
 def check_file(path: Path, max_megabytes: float) -> None:
@@ -32,12 +39,17 @@ def read_yaml(path: Path) -> Json:
     import yaml
 
     class Loader(yaml.BaseLoader):
+        def construct_document(self, node: yaml.Node) -> Any:
+            _check_aliases(path, node)
+            return super().construct_document(node)  # type: ignore[no-untyped-call]
+
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Json:  # type: ignore[override]
-            names = [key.value for key, _ in node.value]
-            for index, (key, _) in enumerate(node.value):
-                if key.value in names[:index]:
+            mapping, seen = super().construct_mapping(node, deep), set()
+            for key, _ in node.value:
+                if key.value in seen:
                     raise ScoutError(f"{path}, line {key.start_mark.line + 1}: {key.value!r} is given twice")
-            return {str(name): value for name, value in super().construct_mapping(node, deep).items()}
+                seen.add(key.value)
+            return {str(name): value for name, value in mapping.items()}
 
     try:
         content = yaml.load(read_text(path, max_megabytes=1).replace("\xa0", " ").expandtabs(2), Loader)
@@ -47,6 +59,30 @@ def read_yaml(path: Path) -> Json:
     if not isinstance(content, dict):
         raise ScoutError(f"{path}: expected lines of 'key: value'")
     return content
+
+
+def _check_aliases(path: Path, root: Any) -> None:
+    """Aliases of aliases let a few lines stand for gigabytes."""
+    waiting, room = [root], root.end_mark.index + _ALIAS_ALLOWANCE
+    while waiting:
+        node = waiting.pop()
+        room -= len(node.value)
+        if room < 0:
+            raise ScoutError(f"{path}: its aliases (*name) repeat too much; write the values out")
+        if node.id != "scalar":
+            waiting += node.value if node.id == "sequence" else chain.from_iterable(node.value)
+
+
+def _check_aliases(path: Path, root: Any) -> None:
+    """Aliases of aliases let a few lines stand for gigabytes."""
+    waiting, room = [root], root.end_mark.index + _ALIAS_ALLOWANCE
+    while waiting:
+        node = waiting.pop()
+        room -= len(node.value)
+        if room < 0:
+            raise ScoutError(f"{path}: its aliases (*name) repeat too much; write the values out")
+        if node.id != "scalar":
+            waiting += node.value if node.id == "sequence" else chain.from_iterable(node.value)
 
 
 def map_image(path: Path) -> Path | None:
@@ -82,14 +118,46 @@ def is_vacant(path: Path) -> bool:
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a draft path, for a file or a folder, that becomes `path` only if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.draft")
-    scratch.mkdir()
     try:
-        yield scratch / path.name
-        (scratch / path.name).replace(path)
-    finally:
-        shutil.rmtree(scratch)
+        with _scratch_in(path.parent) as scratch:
+            yield scratch / path.name
+            (scratch / path.name).replace(path)
+    except (OSError, ScoutError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if not isinstance(cause, OSError):
+            raise
+        raise ScoutError(  # whatever the writer said of its draft, that is gone
+            f"{path}: nothing was written: {cause.strerror or cause}; free some space, or choose another place"
+        ) from error
+
+
+@contextmanager
+def _scratch_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder, locked while in use. Any that a killed process left behind are removed first."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for marker in folder.glob(f"{_DRAFT}*/.locked"):
+        with _locked(marker) as abandoned:
+            if abandoned:
+                shutil.rmtree(marker.parent, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch:
+        (marker := Path(scratch, ".new")).touch()
+        with _locked(marker) as held:
+            if held:  # only now can others find it
+                marker.rename(marker.with_name(".locked"))
+            yield Path(scratch)
+
+
+@contextmanager
+def _locked(file: Path) -> Iterator[bool]:
+    """Whether this process got the lock, which the system lets go however the process ends."""
+    with ExitStack() as stack:
+        held = False
+        with suppress(OSError, ImportError):
+            import fcntl
+
+            fcntl.flock(stack.enter_context(file.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held = True
+        yield held
 
 
 def fingerprint(path: Path) -> str:

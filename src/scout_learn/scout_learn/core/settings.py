@@ -151,13 +151,13 @@ def _checked(value: Any, kind: Any, declared: Declared) -> Any:
     name, arguments = declared.name, typing.get_args(kind)
     if typing.get_origin(kind) is tuple:
         if not isinstance(value, list | tuple):
-            raise ScoutError(f"{name} must be a list, not {value!r}")
+            raise ScoutError(f"{name} must be a list, not {value!r:.80}")
         if arguments[-1] is not Ellipsis and len(value) != len(arguments):
             raise ScoutError(f"{name} needs {len(arguments)} values, not {len(value)}")
         return tuple(_checked(item, arguments[0], declared) for item in value)
     if typing.get_origin(kind) is Literal:
         if value not in arguments:
-            raise ScoutError(f"{name} cannot be {value!r}; {suggest(str(value), arguments)}")
+            raise ScoutError(f"{name} cannot be {value!r:.80}; {suggest(str(value), arguments)}")
         return value
     if kind is Path and isinstance(value, str | os.PathLike):
         return Path(value).expanduser()
@@ -165,14 +165,14 @@ def _checked(value: Any, kind: Any, declared: Declared) -> Any:
         return _checked_number(float(value) if kind is float else value, kind, declared)
     if kind in (int, float) or not isinstance(value, kind):
         hint = "; write it with a decimal point and no unit" if kind is float else ""
-        raise ScoutError(f"{name} must be {_NOUNS.get(kind, 'a group of settings')}, not {value!r}{hint}")
+        raise ScoutError(f"{name} must be {_NOUNS.get(kind, 'a group of settings')}, not {value!r:.80}{hint}")
     return value
 
 
 def _checked_number(value: Any, kind: type, declared: Declared) -> Any:
     name, low, high = declared.name, declared.low, declared.high
     if not math.isfinite(value) or kind(value) != value:
-        raise ScoutError(f"{name} must be {_NOUNS[kind]}, not {value!r}")
+        raise ScoutError(f"{name} must be {_NOUNS[kind]}, not {value!r:.80}")
     if not low <= value <= high:
         bound = f"at least {low:g}" if value < low else f"at most {high:g}"
         raise ScoutError(f"{name} must be {f'{bound} {declared.unit}'.strip()}, not {value:g}")
