@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import signal
 import sys
 import typing
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +12,7 @@ from importlib import import_module
 from typing import Any, Literal, NoReturn
 
 from scout_learn import __version__
-from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.errors import ScoutError, one_line, printable, suggest
 
 # Only the chosen job is imported, which keeps `scout --help` quick.
 COMMANDS = {
@@ -44,14 +45,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if command is None:
             print(_overview(arguments))
         else:
-            _run(command, arguments[len(command.split()) :])
+            with _tidy_termination():
+                _run(command, arguments[len(command.split()) :])
     except (ScoutError, OSError) as error:
-        print("scout:", " ".join(str(error).split("\n")), file=sys.stderr)
+        print("scout:", one_line(error), file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("scout: interrupted", file=sys.stderr)
         return 130
     return 0
+
+
+@contextmanager
+def _tidy_termination() -> Iterator[None]:
+    """`kill` ends a job as Ctrl-C does, so that its drafts are removed."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _overview(arguments: list[str]) -> str:
@@ -127,7 +139,7 @@ def _progress_bars() -> Iterator[Any]:
 
         def announce(stage: str, done: float) -> None:
             if stage not in stages and done < 1:
-                stages[stage] = print(f"{stage}...", file=sys.stderr)
+                stages[stage] = print(f"{printable(stage)}...", file=sys.stderr)
 
         yield announce
         return
@@ -141,7 +153,7 @@ def _progress_bars() -> Iterator[Any]:
 
         def advance(stage: str, done: float) -> None:
             if stage not in stages:
-                stages[stage] = bars.add_task(stage, total=1)
+                stages[stage] = bars.add_task(printable(stage), total=1)
             bars.update(stages[stage], completed=done)
 
         yield advance
@@ -154,12 +166,12 @@ def _show(blocks: Iterable[Any]) -> None:
     screen = console.Console(markup=False, highlight=False, emoji=False, width=width)
     for block in blocks:
         if isinstance(block, str):
-            screen.print(block, soft_wrap=True)
+            screen.print(printable(block), soft_wrap=True)
             continue
         grid = table.Table(
-            *(table.Column(name, overflow="fold") for name in block.columns), box=box.SIMPLE_HEAD
+            *(table.Column(printable(name), overflow="fold") for name in block.columns), box=box.SIMPLE_HEAD
         )
         for row in block.cells():
-            grid.add_row(*row)
-        screen.print(block.title, style="bold")
+            grid.add_row(*map(printable, row))
+        screen.print(printable(block.title), style="bold")
         screen.print(grid)

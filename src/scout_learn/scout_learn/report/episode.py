@@ -1,6 +1,7 @@
 """An episode seen from above, as a picture or an animation."""
 
 import io
+import textwrap
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,6 +13,7 @@ from matplotlib.patches import Circle, Polygon
 from matplotlib.transforms import Affine2D
 from PIL import Image
 
+from scout_learn.core.errors import printable
 from scout_learn.core.file_kinds import PICTURE_NOTE
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.records import Trace
@@ -26,6 +28,7 @@ LEGEND = "Blue: the robot and its path, from the dot. Green: the goal. Pink: peo
 _ROBOT, _HITS, _GOAL, _PEOPLE = COLOURS[:4]
 _SOLID = "#4a545e"
 _MOST_FRAMES = 150
+_LETTERS_AN_INCH = 12
 _FRAME_TIME = 0.07  # s
 
 
@@ -112,7 +115,8 @@ def _draw_world(scenario: Scenario, poses: Array, title: str, size: float) -> tu
     axes.plot(low[0] + np.array([0.4, 1.4]), [low[1] - 0.2] * 2, color="black", linewidth=1.5)
     axes.text(low[0] + 1.6, low[1] - 0.2, "1 m", va="center", fontsize=8)
     axes.set(xlim=(low[0], high[0]), ylim=(low[1] - 0.6, high[1]), aspect="equal")
-    axes.set_title(title, fontsize=10, wrap=True)
+    # Matplotlib's own wrapping reads dollar signs as mathematics, whatever it is told.
+    axes.set_title(textwrap.fill(printable(title), int(_LETTERS_AN_INCH * width)), fontsize=10)
     axes.set_axis_off()
     return figure, axes
 

@@ -1,6 +1,7 @@
 """What every plot shares."""
 
 import io
+import warnings
 from pathlib import Path
 
 import matplotlib
@@ -18,6 +19,7 @@ _FORMATS = (".png", ".svg", ".pdf", ".jpg")
 
 def new_figure(width: float, height: float) -> Figure:
     matplotlib.rcParams["text.parse_math"] = False  # names from users' files stay text
+    warnings.filterwarnings("ignore", "Glyph .* missing from")  # it would print the character itself
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from scout_learn.core.errors import printable
 from scout_learn.report.text import Block
 from scout_learn_ros.support.node import ScoutNode
 
@@ -23,4 +24,4 @@ class JobNode(ScoutNode):
 
     def show(self, blocks: Iterable[Block]) -> None:
         for block in blocks:
-            self.log.info(str(block))
+            self.log.info(printable(str(block)))
