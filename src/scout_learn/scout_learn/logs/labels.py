@@ -10,6 +10,7 @@ from scout_learn.logs.align.commands import answers, as_held, is_moving
 from scout_learn.logs.align.drive import NO_COMMANDS, Drive
 from scout_learn.logs.align.recording import RETURNS, has_geometry
 from scout_learn.logs.align.series import latest, longest_step, period
+from scout_learn.logs.align.topics import TELEOP_TOPICS, known_as
 
 _LAST_WORD = 0.5  # s for which the last command of all still counts as driving
 _HANDOVER = 0.02  # s by which a command and the word of who sent it may be heard out of order
@@ -76,7 +77,7 @@ def _others_driving(drive: Drive, command_rows: Array) -> Array:
     # Whoever names the commands to clone has said who the teacher is.
     taught = driver.values != b"policy" if drive.settings.command_topic else driver.values == b"human"
     moments = [scans.heard]
-    if not sent.topic.endswith("/cmd_vel_teleop"):  # the policy's commands may be on the same topic
+    if not known_as(sent.topic, TELEOP_TOPICS):  # the policy's commands may be on the same topic
         moments += [sent.heard[command_rows] - _HANDOVER, sent.heard[command_rows] + _HANDOVER]
     return ~np.all(np.append(taught, False)[latest(driver.heard, np.array(moments))], axis=0)
 

@@ -14,14 +14,15 @@ from rclpy.validate_topic_name import validate_topic_name
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import is_vacant
+from scout_learn.logs.align.topics import COMMAND_TOPICS
 from scout_learn.logs.formats.bag_writer import BagWriter
 from scout_learn_ros.support.graph import Follower
 from scout_learn_ros.support.node import ScoutNode
 
 TOPICS = (
     *("scan", "odom", "goal_pose", "plan", "tf", "tf_static", "/tf", "/tf_static"),
-    *("cmd_vel", "cmd_vel_nav", "cmd_vel_smoothed", "cmd_vel_teleop", "driver", "blocked"),
-    *("ground_truth", "blocked_truth", "robot_profile"),
+    *COMMAND_TOPICS,
+    *("driver", "blocked", "ground_truth", "blocked_truth", "robot_profile"),
 )
 _DEPTH = 4000  # messages a topic that can wait while the disk stalls
 _SETTLE = 200_000_000  # ns that a message waits for an earlier one, or for the clock's, to be heard

@@ -27,7 +27,9 @@ _TWISTS = cdr.TWIST, cdr.TWIST_STAMPED
 _POSES = cdr.POSE, cdr.ODOMETRY, cdr.POSE_WITH_COVARIANCE, cdr.TRANSFORM
 # A base's own input comes first, and the outputs of a planner or a joystick last.
 _APPLIED = ("platform/cmd_vel", "platform/cmd_vel_unstamped", "cmd_vel", "cmd_vel_unstamped", "cmd_vel_out")
-_SOURCES = ("cmd_vel_smoothed", "cmd_vel_nav", "cmd_vel_teleop")
+TELEOP_TOPICS = ("cmd_vel_teleop", "joy_teleop/cmd_vel")
+_SOURCES = ("cmd_vel_smoothed", "cmd_vel_nav", *TELEOP_TOPICS)
+COMMAND_TOPICS = (*_APPLIED, *_SOURCES)  # the logger records them all
 
 
 def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequence[str]) -> dict[str, str]:
@@ -46,9 +48,9 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequenc
     fill("odom", [cdr.ODOMETRY], "odom", "odometry/filtered", "odom/filtered", "odometry", any_name=True)
     chooser.follow(chosen.get("odom"), cdr.ODOMETRY)
     fill("driver", [cdr.STRING], "driver")
-    takeover = ["cmd_vel_teleop"] if chosen.get("driver") else []
+    takeover = TELEOP_TOPICS if chosen.get("driver") else ()
     fill("command", _TWISTS, *takeover, "cmd_vel_nav", "cmd_vel", *_SOURCES, *_APPLIED, any_name=True)
-    fill("applied", _TWISTS, *_APPLIED, *_SOURCES, any_name=True)
+    fill("applied", _TWISTS, *COMMAND_TOPICS, any_name=True)
     fill("pose", _POSES, "ground_truth")
     fill("label", [cdr.BOOL], "blocked_truth")
     fill("goal_pose", [cdr.POSE], "goal_pose", "move_base_simple/goal", "move_base/current_goal")
@@ -89,7 +91,7 @@ class _Chooser:
             if (exact := "/" + asked.strip("/")) in (fitting if asked.startswith("/") else own):
                 return exact
             names = [asked.strip("/")]
-        matches = next(filter(None, ([t for t in own if t.endswith(f"/{name}")] for name in names)), [])
+        matches = next(filter(None, ([t for t in own if known_as(t, names) == name] for name in names)), [])
         if asked and not matches:
             raise ScoutError(f"has no messages for {flag} {asked}; topics of that type: {_listed(fitting)}")
         matches = matches or (own if any_name else [])
@@ -105,6 +107,11 @@ class _Chooser:
 
     def _named(self, types: Sequence[str]) -> list[str]:
         return sorted({topic.name for topic in self._topics if topic.type_name in types})
+
+
+def known_as(topic: str, names: Sequence[str]) -> str | None:
+    """The longest of `names` that the topic ends in, so that platform/cmd_vel is not taken for cmd_vel."""
+    return max((name for name in names if topic.endswith(f"/{name}")), key=len, default=None)
 
 
 def _shared(one: str, other: str) -> int:
