@@ -1,9 +1,8 @@
 """Fit the policy, the dynamics and the detector from bags, or from `ros2 bag play`."""
 
-from scout_learn_ros.fitter import Fitter
 from scout_learn_ros.support.launching import Common, describe
 
 
 def generate_launch_description():
-    passed = {Fitter: ("bags", "out", "models", "robot", "goal_source", "seed")}
-    return describe(Common, passed, lambda launch: [launch.node(Fitter)])
+    passed = {"fitter": ("bags", "out", "models", "robot", "goal_source", "seed")}
+    return describe(Common, passed, lambda launch: [launch.node("fitter")])

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 from scout_learn.core.settings import setting
-from scout_learn_ros.logger import Logger
-from scout_learn_ros.scout_sim import ScoutSim
 from scout_learn_ros.support.launching import WORLD, Simulated, describe
 
 
@@ -17,9 +15,11 @@ class Arguments(Simulated):
 def nodes(launch):
     expert = {"expert": True, "episodes": 100, "speed": 50, "blocked_share": 0.2}
     driving = expert if launch.settings.driver == "expert" else {}
-    simulator = launch.node(ScoutSim, split="train", wait_for=[Logger.NAME], **driving)
-    return [simulator, launch.node(Logger), *launch.viewer()]
+    simulator = launch.node("scout_sim", split="train", wait_for=["logger"], **driving)
+    return [simulator, launch.node("logger"), *launch.viewer()]
 
 
 def generate_launch_description():
-    return describe(Arguments, {ScoutSim: (*WORLD, "episodes", "noise"), Logger: ("output", "topics")}, nodes)
+    return describe(
+        Arguments, {"scout_sim": (*WORLD, "episodes", "noise"), "logger": ("output", "topics")}, nodes
+    )

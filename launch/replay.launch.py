@@ -3,9 +3,6 @@
 from dataclasses import dataclass
 
 from scout_learn.core.settings import setting
-from scout_learn_ros.blocked_detector import BlockedDetector
-from scout_learn_ros.player import Player
-from scout_learn_ros.policy_node import PolicyNode
 from scout_learn_ros.support.launching import NAMESPACE_HELP, Simulated, describe
 
 
@@ -15,15 +12,20 @@ class Arguments(Simulated):
 
 
 def nodes(launch):
-    extras = launch.asked_for({BlockedDetector: "detector"})
-    player = launch.node(Player, wait_for=[node.NAME for node in (PolicyNode, *extras)])
-    return [player, launch.node(PolicyNode, enabled=False), *map(launch.node, extras), *launch.viewer("odom")]
+    extras = launch.asked_for({"blocked_detector": "detector"})
+    player = launch.node("player", wait_for=["policy_node", *extras])
+    return [
+        player,
+        launch.node("policy_node", enabled=False),
+        *map(launch.node, extras),
+        *launch.viewer("odom"),
+    ]
 
 
 def generate_launch_description():
     passed = {
-        Player: ("bag", "speed", "bag_namespace", "scan_topic"),
-        PolicyNode: ("policy", "detector", "threshold", "robot"),
-        BlockedDetector: ("detector", "threshold", "robot"),
+        "player": ("bag", "speed", "bag_namespace", "scan_topic"),
+        "policy_node": ("policy", "detector", "threshold", "robot"),
+        "blocked_detector": ("detector", "threshold", "robot"),
     }
     return describe(Arguments, passed, nodes)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from setuptools import setup
 
+# Executables run under the environment that docker/build.sh makes, whichever Python runs colcon.
+PYTHON = Path(__file__).resolve().parents[2] / ".venv-ros" / "bin" / "python3"
 NODES = [
     "scout_sim",
     "logger",
@@ -35,5 +37,6 @@ setup(
             f"{node} = scout_learn_ros.{node}:{node.title().replace('_', '')}.main" for node in NODES
         ]
     },
+    options={"build_scripts": {"executable": str(PYTHON)}} if PYTHON.exists() else {},
     zip_safe=False,
 )

@@ -19,6 +19,7 @@ from launch.event_handlers import OnProcessExit, OnProcessStart
 from nav_msgs.msg import Odometry
 from std_msgs.msg import Bool
 from std_srvs.srv import SetBool
+from tf2_msgs.msg import TFMessage
 
 from launch import LaunchDescription
 from scout_learn.core.models.policy import load_policy
@@ -93,7 +94,7 @@ def test_sim_obeys_commands_in_its_namespace(graph, processes):
     commands = graph.publisher(Twist, "ward/cmd_vel")
     graph.node.create_timer(0.1, lambda: commands.publish(messages.twist((0.1, 0))))
     speeds.next(lambda speed: speed > 0.05)
-    assert not graph.node.count_publishers("/scan") + graph.node.count_publishers("/clock")
+    assert not any(map(graph.node.count_publishers, ["/scan", "/clock", "/tf", "/tf_static"]))
     yield
     processes.ended_cleanly("scout_sim")
 
@@ -125,9 +126,11 @@ def test_fit_writes_models(processes, tmp_path):
     assert load_policy(tmp_path / "policy.npz").features.goal and (tmp_path / "dynamics.npz").exists()
 
 
-@starts("drive policy:={trained.policy} seed:={trained.seed} speed:=20")
-def test_drive_reaches_the_goal(graph, processes):
+@starts("drive policy:={trained.policy} seed:={trained.seed} speed:=20 output:={tmp}/run")
+def test_drive_reaches_the_goal_and_never_hears_a_real_robots_tf(graph, processes):
+    graph.node.create_publisher(TFMessage, "/tf", 1)
     assert wait(graph.outcomes("sim/outcome").copy, timeout=120)[0] == "success"
+    assert graph.node.count_subscribers("/sim/tf") and not graph.node.count_subscribers("/tf")
     yield
     processes.ended_cleanly("scout_sim", "policy_node")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ros_graph import wait
 from scout_learn.core.settings import REQUIRED, declarations
-from scout_learn_ros.support.node import about
+from scout_learn_ros.support.parameters import about
 
 PAGE = Path(__file__).parents[2] / "docs" / "nodes.md"
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")

@@ -17,7 +17,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.outputs import check_files
-from scout_learn.core.settings import BaseSettings, Declared, declarations
+from scout_learn.core.settings import BaseSettings, declarations
+from scout_learn_ros.support.parameters import AS_JSON, about, as_json
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -106,6 +107,9 @@ class ScoutNode(Node):
     def main(cls) -> int:
         """Run until finished or signalled. Bad input is one line and exit code 2."""
         node, signalled = None, False
+        if sys.argv[1:] == AS_JSON:
+            print(as_json(cls.Settings))
+            return 0
         if sys.argv[1:2] in (["-h"], ["--help"]):
             print(f"usage: {cls.NAME} --ros-args -p NAME:=VALUE ...\n")
             for name, declared in declarations(cls.Settings).items():
@@ -141,12 +145,6 @@ class ScoutNode(Node):
                 signal.signal(number, signal.SIG_IGN)
             rclpy.try_shutdown()
         return 0
-
-
-def about(declared: Declared, *notes: str) -> str:
-    """A setting's help, with its unit and any notes."""
-    brackets = "; ".join(filter(None, [declared.unit, *notes]))
-    return f"{declared.help} ({brackets})" if brackets else declared.help
 
 
 def _start_ros() -> None:
