@@ -17,8 +17,6 @@ from scout_learn.core.types import Json
 MEGABYTE = 1_000_000
 _ALIAS_ALLOWANCE = 200_000  # characters and items that aliases may add to a YAML file
 _DRAFT = ".scout-draft-"
-_ALIAS_ALLOWANCE = 200_000  # characters and items that aliases may add to a YAML file
-_DRAFT = ".scout-draft-"
 
 
 def check_file(path: Path, max_megabytes: float) -> None:
@@ -41,7 +39,7 @@ def read_yaml(path: Path) -> Json:
     class Loader(yaml.BaseLoader):
         def construct_document(self, node: yaml.Node) -> Any:
             _check_aliases(path, node)
-            return super().construct_document(node)  # type: ignore[no-untyped-call]
+            return super().construct_document(node)
 
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Json:  # type: ignore[override]
             mapping, seen = super().construct_mapping(node, deep), set()
@@ -59,18 +57,6 @@ def read_yaml(path: Path) -> Json:
     if not isinstance(content, dict):
         raise ScoutError(f"{path}: expected lines of 'key: value'")
     return content
-
-
-def _check_aliases(path: Path, root: Any) -> None:
-    """Aliases of aliases let a few lines stand for gigabytes."""
-    waiting, room = [root], root.end_mark.index + _ALIAS_ALLOWANCE
-    while waiting:
-        node = waiting.pop()
-        room -= len(node.value)
-        if room < 0:
-            raise ScoutError(f"{path}: its aliases (*name) repeat too much; write the values out")
-        if node.id != "scalar":
-            waiting += node.value if node.id == "sequence" else chain.from_iterable(node.value)
 
 
 def _check_aliases(path: Path, root: Any) -> None:
@@ -127,7 +113,7 @@ def atomic(path: Path) -> Iterator[Path]:
         if not isinstance(cause, OSError):
             raise
         raise ScoutError(  # whatever the writer said of its draft, that is gone
-            f"{path}: nothing was written: {cause.strerror or cause}; free some space, or choose another place"
+            f"{path}: nothing was written: {cause.strerror or cause}; free some space, or write elsewhere"
         ) from error
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from scout_learn.core.errors import ScoutError
+from scout_learn.core.errors import ScoutError, printable
 from scout_learn.core.sensing.scan import BIN_ANGLES
 from scout_learn.core.types import Array
 from scout_learn.logs.inspection import Sketch
@@ -22,7 +22,7 @@ def draw(sketches: dict[str, Sketch]) -> Figure:
     figure = new_figure(13, 4 * len(sketches))
     rows = figure.subfigures(len(sketches), 1, squeeze=False)[:, 0]
     for row, (name, sketch) in zip(rows, sketches.items(), strict=True):
-        row.suptitle(name, fontweight="bold")
+        row.suptitle(printable(name), fontweight="bold")
         layout = [["path", "speed", "scan"], ["path", "turn", "scan"]]
         axes = row.subplot_mosaic(layout, width_ratios=[2, 3, 2])
         _path(axes["path"], sketch.paths)

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from scout_learn.core.errors import printable
 from scout_learn.core.types import Array, Json
 from scout_learn.report.figures import COLOURS, new_figure
 
@@ -21,15 +22,15 @@ def residual_figure(result: Json, truth: Array, predicted: Array, held_out: Arra
             by_row.scatter(rows + 1, (truth - predicted)[rows], label=name, **style)
     for axes in by_value, by_row:
         axes.axhline(0, color="black", linewidth=0.8)
-    by_value.set(xlabel=f"predicted {result['target']}", ylabel="measured − predicted")
+    by_value.set(xlabel=f"predicted {printable(result['target'])}", ylabel="measured − predicted")
     by_row.set(xlabel="row")
     by_row.legend()
-    figure.suptitle(f"Residuals of {result['model']}")
+    figure.suptitle(f"Residuals of {printable(result['model'])}")
     return figure
 
 
 def confusion_figure(result: Json) -> Figure:
-    names, counts = list(result["test"]["classes"]), np.array(result["test"]["confusion"])
+    names, counts = list(map(printable, result["test"]["classes"])), np.array(result["test"]["confusion"])
     figure = new_figure(6.5, 5.5)
     axes = figure.subplots()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -40,5 +41,5 @@ def confusion_figure(result: Json) -> Figure:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.5 else "black"
             axes.text(column, row, str(count), ha="center", va="center", color=colour)
-    axes.set(xlabel="predicted", ylabel=f"true {result['target']}", title=result["model"])
+    axes.set(xlabel="predicted", ylabel=f"true {printable(result['target'])}", title=result["model"])
     return figure

@@ -26,10 +26,6 @@ class _NameTakenError(ScoutError):
     pass
 
 
-class _NameTakenError(ScoutError):
-    pass
-
-
 class _Topic(NamedTuple):
     type_name: str
     qos: str
@@ -71,17 +67,6 @@ class BagWriter:
             ) from None
         except OSError as error:
             raise ScoutError(f"{path}: cannot write a bag: {error.strerror}; choose another place") from error
-
-    @classmethod
-    def numbered(cls, path: Path, split_megabytes: float = 1000) -> "BagWriter":
-        """At the first free one of path, path_2, path_3 and so on, even if another writer races for it."""
-        path = path.resolve()
-        name, number = path, 1
-        while True:
-            with suppress(_NameTakenError):
-                return cls(name, split_megabytes)
-            number += 1
-            name = Path(f"{path}_{number}")
 
     @classmethod
     def numbered(cls, path: Path, split_megabytes: float = 1000) -> "BagWriter":
@@ -188,7 +173,6 @@ class BagWriter:
             if topic not in self._channels:
                 type_name, qos, definition = self._topics[topic]
                 encoding = "ros2msg" if definition else ""  # MCAP's mark for an unknown definition
-                encoding = "ros2msg" if definition else ""  # MCAP's mark for an unknown definition
                 schema = writer.register_schema(type_name, encoding, definition.encode())
                 self._channels[topic] = writer.register_channel(
                     topic, "cdr", schema, {"offered_qos_profiles": qos}
@@ -253,13 +237,6 @@ class BagWriter:
 @cache
 def _typestore() -> Any:
     return get_typestore(Stores.ROS2_JAZZY)
-
-
-def _plain_ending() -> bytes:
-    ending: Any = RecordBuilder()
-    DataEnd(0).write(ending)
-    Footer(0, 0, 0).write(ending)
-    return bytes(_plain_ending())
 
 
 def _plain_ending() -> bytes:

@@ -13,7 +13,7 @@ _NESTED_TYPE = re.compile(r"^\s*(?:(\w+)/)?(?:msg/)?([A-Z]\w*)", re.MULTILINE)  
 def installed_definition(type_name: str) -> str | None:
     """The .msg text of a type such as vendor/msg/Dock, and of all that it holds; None if one is missing."""
     package, *_, name = type_name.split("/")
-    types, texts = [(package, name)], []
+    types, texts = [(package, name)], list[str]()
     for package, name in types:  # it grows as nested types are found
         if (text := _read_msg(package, name)) is None:
             return None
