@@ -15,9 +15,10 @@ from scipy import stats
 from timing import cpu_seconds, report
 
 from scout_learn.jobs import evaluate
+from scout_learn.stats.contest import Candidate, Design, Rule
 from scout_learn.stats.intervals import grouped_wilson, mean_interval, wilson
 from scout_learn.stats.permutation import p_value
-from scout_learn.stats.verdict import Candidate, Design, Rule, judge
+from scout_learn.stats.verdict import judge
 from scout_learn.training.dagger import Recipe, train
 
 TRIALS = 10_000

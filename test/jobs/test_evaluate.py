@@ -159,7 +159,9 @@ def test_episodes_scored_elsewhere_pair_with_an_evaluation(scout, refused, tmp_p
     scenarios = [open_worlds("corridor", robot).scenario(seed) for seed in conditions.seeds]
     episodes = [rollout(Simulator([s], robot), Pilot(GoToGoal(robot), robot, safety=None)) for s in scenarios]
     live = results.from_episodes("nav2", conditions, robot, scenarios, episodes)
-    evaluate.write(live, tmp_path / "live.json", tmp_path / "live.html")
+    evaluate.conclude(
+        live, evaluate.Settings(policies=(), out=tmp_path / "live.json", report=tmp_path / "live.html")
+    )
     ours = scout("evaluate", "go-to-goal", "--episodes", 4, "--out", "ours.json", *QUICK)
     assert live["policies"][0]["runs"] == ours["policies"][0]["runs"]
     assert scout("compare", "live.json", "ours.json")["paired"]

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.stats.verdict import Candidate, Design, Rule, judge
+from scout_learn.stats.contest import Candidate, Design, Rule
+from scout_learn.stats.verdict import judge
 
 STEADY = np.array([0.70, 0.72, 0.69, 0.71, 0.73, 0.68, 0.70, 0.71])
 EPISODES = Design("episode", paired=True, rates=True)
@@ -75,8 +76,33 @@ def test_a_policy_that_collides_more_cannot_win(order):
     bold = Candidate("bold", 1.0 * (episode < 180), 1.0 * (episode >= 180))
     result = judge([timid, bold][::order], EPISODES, Rule())
     assert (result["verdict"], result["cause"]) == ("cannot say", "collisions")
-    careful = bold._replace(collisions=1.0 * (episode >= 199))
-    assert judge([timid, careful][::order], EPISODES, Rule())["cause"] == "winner"
+
+
+@pytest.mark.parametrize("design", [EPISODES, Design("run", rates=True), EPISODES._replace(sequential=True)])
+def test_an_excess_of_collisions_must_be_shown_to_be_under_the_margin(design):
+    def cause(episodes, **rule):
+        episode = np.arange(episodes)
+        timid = Candidate("timid", 1.0 * (episode % 2), np.zeros(episodes))
+        bold = Candidate("bold", 1.0 * (episode > 0), 1.0 * (episode == 0))
+        return judge([timid, bold], design, Rule(**rule))["cause"]
+
+    assert cause(200) == cause(3000, collision_margin=0) == "collisions"
+    assert cause(3000) == cause(200, collision_margin=0.1) == "winner"
+
+
+def test_two_policies_that_both_fail_are_told_so():
+    result = verdict([0] * 40, [0] * 38 + [1] * 2, unit="episode", rates=True)
+    assert (result["cause"], result["needed"]) == ("both fail", None)
+    assert "both fail" in result["sentence"] and "settle" not in result["sentence"]
+    better = verdict([0] * 40, [0] * 25 + [1] * 15, unit="episode", rates=True)
+    assert better["verdict"] == "run B" and "both fail" in better["sentence"]
+
+
+def test_scores_with_no_scatter_get_a_caution():
+    assert "A and B have no scatter" in verdict([0.8] * 6, [0.9] * 6)["cautions"][0]
+    assert "of B have no scatter" in verdict(STEADY, [0.9] * 6)["cautions"][0]
+    assert not verdict(STEADY, STEADY)["cautions"]
+    assert not verdict([0, 1, 1], [1, 1, 1], unit="run", rates=True)["cautions"]
 
 
 def test_more_candidates_pay_holms_price():

@@ -13,6 +13,7 @@ from typing import Any, Literal, NoReturn
 
 from scout_learn import __version__
 from scout_learn.core.errors import ScoutError, one_line, printable, suggest
+from scout_learn.jobs import exit_code
 
 # Only the chosen job is imported, which keeps `scout --help` quick.
 COMMANDS = {
@@ -46,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(_overview(arguments))
         else:
             with _tidy_termination():
-                _run(command, arguments[len(command.split()) :])
+                return _run(command, arguments[len(command.split()) :])
     except (ScoutError, OSError) as error:
         print("scout:", one_line(error), file=sys.stderr)
         return 2
@@ -77,7 +78,7 @@ def _overview(arguments: list[str]) -> str:
     return "\n".join(["usage: scout COMMAND [--help] [--json] ...", "", *lines])
 
 
-def _run(command: str, arguments: list[str]) -> None:
+def _run(command: str, arguments: list[str]) -> int:
     from scout_learn.core.outputs import check_files
 
     job = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}")
@@ -91,6 +92,7 @@ def _run(command: str, arguments: list[str]) -> None:
         print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))
     else:
         _show(job.describe(result))
+    return exit_code(result)
 
 
 def _parse(command: str, settings: type, arguments: list[str]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
-from scout_learn.jobs import evaluate
+from scout_learn.jobs import evaluate, exit_code
 from scout_learn_ros.support.job_node import JobNode
 
 LIVE_HELP = "score whatever publishes cmd_vel, in the world that scout_sim is running"
@@ -43,11 +43,14 @@ class Evaluator(JobNode):
     def run(self) -> None:
         settings = self.settings
         if settings.live:
+            settings.check_sides(1)
             result = self._result_of(self._drive())
-            evaluate.write(result, settings.out, settings.report)
+            evaluate.conclude(result, settings)
         else:
             result = evaluate.run(settings.only(evaluate.Settings), self.progress)
         self.show(evaluate.describe(result))
+        if code := exit_code(result):
+            sys.exit(code)
 
     def _drive(self) -> list[Json]:
         self._heard: dict[int, Json] = {}  # by seed

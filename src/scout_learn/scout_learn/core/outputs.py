@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.file_kinds import EVALUATION, PAGE, Kind
+from scout_learn.core.file_kinds import Kind
 from scout_learn.core.files import is_vacant, map_image
-from scout_learn.core.settings import BaseSettings, Declared, declarations
+from scout_learn.core.settings import BaseSettings, declarations
 
 
 def check_files(settings: BaseSettings, named: Collection[str], inputs: Iterable[Path] = ()) -> None:
@@ -32,22 +32,15 @@ def check_files(settings: BaseSettings, named: Collection[str], inputs: Iterable
         written.append(_real(path))
 
 
-def _declared(settings: BaseSettings) -> dict[str, Declared]:
-    """A command that judges policies writes a page and an evaluation, unless it says otherwise."""
-    declared = declarations(type(settings))
-    usual = {"report": PAGE, "out": EVALUATION} if "report" in declared else {}
-    return {name: one._replace(writes=one.writes or usual.get(name)) for name, one in declared.items()}
-
-
 def _outputs(settings: BaseSettings) -> Iterator[tuple[str, Path, Kind]]:
-    for name, declared in _declared(settings).items():
+    for name, declared in declarations(type(settings)).items():
         if declared.writes and (path := getattr(settings, name)):
             contents = declared.writes if isinstance(declared.writes, Mapping) else {"": declared.writes}
             yield from ((name, path / part, kind) for part, kind in contents.items())
 
 
 def _inputs(settings: BaseSettings) -> Iterator[Path]:
-    for name, declared in _declared(settings).items():
+    for name, declared in declarations(type(settings)).items():
         value = () if declared.writes else getattr(settings, name)
         for item in value if isinstance(value, tuple) else [value]:
             if isinstance(item, Path):

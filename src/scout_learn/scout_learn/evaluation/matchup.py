@@ -1,31 +1,54 @@
 """Evaluated policies as candidates for a verdict."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
+from scout_learn.stats.contest import Candidate, Design, Rule, TieBreak
 from scout_learn.stats.intervals import group_means
-from scout_learn.stats.verdict import Candidate, Design, Rule, judge
+from scout_learn.stats.verdict import judge
 
 
-def judge_results(results: Sequence[Json], rule: Rule, seed: int = 0) -> Json:
+@dataclass(frozen=True, kw_only=True)
+class RunRule(Rule):
+    """What makes a winner, where each trial is one drive."""
+
+    tie_break: TieBreak | None = setting(None, "the measure that decides where success is level")
+
+
+def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequential: bool = False) -> Json:
     """Paired on the layouts that all have driven, if there are any. Repeats of a layout count once."""
     for result in results[1:]:
         _check_same_conditions(results[0], result)
+    barn = "optimal_time" in results[0]["scenarios"]
+    check_simulated(rule)
+    if barn and sequential:
+        raise ScoutError("more runs in BARN's worlds are no new trials; leave out --sequential")
     layouts = [np.array(result["scenarios"]["layout"]) for result in results]
     shared = reduce(np.intersect1d, layouts)
     candidates = []
     for result, layout in zip(results, layouts, strict=True):
-        rows = np.isin(layout, shared) | (not len(shared))
+        rows = np.isin(np.unique(layout), shared) | (not len(shared))
         for policy in result["policies"]:
-            outcome = np.array(policy["runs"]["outcome"])[rows]
-            shares = (group_means(outcome == kind, layout[rows])[1] for kind in ("success", "collision"))
-            candidates.append(Candidate(policy["name"], *shares))
-    barn = "optimal_time" in results[0]["scenarios"]
-    design = Design("world" if barn else "episode", paired=bool(len(shared)), rates=True)
+            outcome, times = np.array(policy["runs"]["outcome"]), np.array(policy["runs"]["time"])
+            won = outcome == "success"
+            success, collisions, time = (
+                group_means(values, layout)[1] for values in (won, outcome == "collision", times * won)
+            )
+            costs = (time / np.where(success > 0, success, np.nan))[rows] if rule.tie_break else None
+            candidates.append(Candidate(policy["name"], success[rows], collisions, costs))
+    design = Design(
+        "world" if barn else "episode",
+        bool(len(shared)),
+        True,
+        sequential=sequential,
+        tie_break=rule.tie_break,
+    )
     verdict = judge(candidates, design, rule, seed)
     driven = f"the same {len(candidates[0].scores):,}" if design.paired else "different"
     question = (
@@ -33,6 +56,11 @@ def judge_results(results: Sequence[Json], rule: Rule, seed: int = 0) -> Json:
         f"{design.unit}s. Whether the way one was trained is better is a question for a study."
     )
     return verdict | {"question": question}
+
+
+def check_simulated(rule: RunRule) -> None:
+    if rule.tie_break == "interventions":
+        raise ScoutError("nobody intervenes in a simulation; give --tie-break time, or leave it out")
 
 
 def _check_same_conditions(first: Json, other: Json) -> None:

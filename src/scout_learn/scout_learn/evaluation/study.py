@@ -27,7 +27,8 @@ from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.evaluation.study_plan import Plan
 from scout_learn.evaluation.trial import BASELINE, Chunk, NamedPolicy, Trial
 from scout_learn.sim.worlds.catalogue import open_worlds
-from scout_learn.stats.verdict import Candidate, Design, judge
+from scout_learn.stats.contest import Candidate, Design
+from scout_learn.stats.verdict import judge
 
 
 class _Run(NamedTuple):

@@ -10,7 +10,8 @@ from scout_learn.core.settings import BaseSettings, declarations, setting
 from scout_learn.core.types import Json
 from scout_learn.evaluation.conditions import Conditions, SimulationSettings
 from scout_learn.evaluation.inputs import relocated
-from scout_learn.stats.verdict import LETTERS, Rule
+from scout_learn.stats.contest import Rule
+from scout_learn.stats.verdict import LETTERS
 
 _VERSION = 1
 _SECTIONS = ("train", "recipes", "test")

@@ -3,3 +3,11 @@
 Each has a `Settings` dataclass, `run(settings, progress)` that returns a JSON-ready dict, and
 `describe(result)` that yields the same result as sentences and tables.
 """
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def exit_code(result: Mapping[str, Any]) -> int:
+    """3 if a job has not shown what its gate requires. A crash is 1, and bad input 2."""
+    return 0 if result.get("gate", {}).get("passed", True) else 3

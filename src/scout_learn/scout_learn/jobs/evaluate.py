@@ -6,29 +6,29 @@ from functools import partial
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_outputs
+from scout_learn.core.file_kinds import EVALUATION, PAGE
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
-from scout_learn.evaluation.inputs import files_of
-from scout_learn.evaluation.matchup import judge_results
+from scout_learn.evaluation.matchup import RunRule, check_simulated, judge_results
 from scout_learn.report import outcomes
 from scout_learn.report.text import Block
-from scout_learn.stats.verdict import LETTERS, Rule
+from scout_learn.stats.gate import Gate
+from scout_learn.stats.verdict import LETTERS
 from scout_learn.workers import WORKERS_HELP, in_order
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Rule, Conditions):
+class Settings(Gate, RunRule, Conditions):
     policies: tuple[str, ...] = setting(
         REQUIRED, "model files, expert, go-to-goal, dwa or module:name; the first is A", positional=True
     )
     baseline: bool = setting(True, "also run go-to-goal, on the first hundred scenarios")
     out: Path | None = setting(
-        None, "save the result, for `scout compare` and `scout replay`, as this JSON file"
+        None, "save the result, for `scout compare` and `scout replay`, as this JSON file", writes=EVALUATION
     )
-    report: Path | None = setting(None, "write this HTML page")
+    report: Path | None = setting(None, "write this HTML page", writes=PAGE)
     workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
 
 
@@ -38,7 +38,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     if not 1 <= len(settings.policies) <= len(LETTERS):
         raise ScoutError(f"give from 1 to {len(LETTERS)} policies, not {len(settings.policies)}")
     conditions = settings.only(Conditions)
-    check_outputs([settings.out, settings.report], [*settings.policies, *files_of(conditions)])
+    settings.check_sides(len(settings.policies))
+    check_simulated(settings)
     policies = [NamedPolicy.named(name, Path()) for name in settings.policies]
     trial = Trial(conditions, choose_robot(settings.robot, policies))
     trial.check()
@@ -59,17 +60,20 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     ]
     if len(policies) > 1:
         result["comparison"] = judge_results([result], settings, settings.seed)
-    write(result, settings.out, settings.report)
+    conclude(result, settings)
     return result
 
 
-def write(result: Json, out: Path | None, report: Path | None) -> None:
-    if out:
-        results.save(result, out)
-    if report:
+def conclude(result: Json, settings: Settings) -> None:
+    """Add the gate's answer to the result, and write what was asked for."""
+    if gate := settings.applied(result["policies"], result.get("comparison")):
+        result["gate"] = gate
+    if settings.out:
+        results.save(result, settings.out)
+    if settings.report:
         from scout_learn.report.pages import write_evaluation
 
-        write_evaluation(report, result)
+        write_evaluation(settings.report, result)
 
 
 def describe(result: Json) -> Iterator[Block]:
@@ -79,3 +83,4 @@ def describe(result: Json) -> Iterator[Block]:
     if comparison := result.get("comparison"):
         yield from outcomes.verdict_blocks(comparison)
         yield comparison["question"]
+    yield from outcomes.gate_lines(result)

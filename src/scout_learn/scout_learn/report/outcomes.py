@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from scout_learn.core.types import Json
 from scout_learn.report.text import Block, Table, cell, percent
-from scout_learn.stats.verdict import p_text
+from scout_learn.stats.wording import p_text
+
+_FIELD_MEASURES = {
+    "time_to_goal": "time to goal, s",
+    "distance": "distance, m",
+    "interventions": "interventions",
+    "clearance": "least clearance, m",
+}
 
 
 def labels(verdict: Json) -> list[str]:
@@ -104,6 +111,9 @@ def verdict_blocks(verdict: Json) -> Iterator[Block]:
             else f"{shown(interval['low'])} to {shown(interval['high'])}"
         )
 
+    yield from verdict.get("cautions", ())
+    if verdict["unit"] == "run":
+        yield from _field_blocks(verdict)
     if verdict["unit"] == "seed":
         yield Table(
             f"{'Success rate' if verdict['rates'] else 'Score'} over seeds",
@@ -113,23 +123,62 @@ def verdict_blocks(verdict: Json) -> Iterator[Block]:
                 for label, side in zip(labels(verdict), verdict["candidates"], strict=True)
             ],
         )
-    several, collisions = len(verdict["contests"]) > 1, "collision_p_value" in verdict
+    contests, tie_break = verdict["contests"], verdict.get("tie_break")
+    test = "sequential" if verdict.get("sequential") else "permutation"
+    others = {"collision": ("in collisions", ".1%"), "tie_break": (f"in {tie_break}", ".3g")}
+    others = {key: other for key, other in others.items() if any(f"{key}_p_value" in c for c in contests)}
     yield Table(
-        f"{'Paired' if verdict['paired'] else 'Unpaired'} permutation test over {verdict['unit']}s"
-        f"{', with Holm’s correction' * several}: a winner needs p < {verdict['alpha']:g} "
-        f"and a gap of {shown(verdict['min_effect'])}",
-        ["gap", "mean", "95% interval", "p", *["in collisions"] * collisions, "verdict"],
+        f"{'Paired' if verdict['paired'] else 'Unpaired'} {test} test over {verdict['unit']}s"
+        f"{', with Holm’s correction' * bool(contests[1:] or tie_break)}: "
+        f"a winner needs p < {verdict['alpha']:g} and a gap of {shown(verdict['min_effect'])}",
+        ["gap", "mean", "95% interval", "p", *(heading for heading, _ in others.values()), "verdict"],
         [
             [f"{c['challenger']} − A", shown(c["difference"]), span(c), f"{c['p_value']:.3g}"]
-            + (
-                [f"{shown(c['collision_difference'])}, {p_text(c['collision_p_value'])}"]
-                if collisions
-                else []
-            )
+            + [_other_gap(c, key, form) for key, (_, form) in others.items()]
             + [c["verdict"] + ("" if c["cause"] == "winner" else f" ({c['cause']})")]
-            for c in verdict["contests"]
+            for c in contests
         ],
     )
+
+
+def gate_lines(result: Json) -> Iterator[str]:
+    for check in result.get("gate", {}).get("checks", ()):
+        yield f"Gate {'passed' if check['passed'] else 'failed'}: {check['text']}."
+
+
+def _other_gap(contest: Json, measure: str, form: str) -> str:
+    gap, low, high, p = (contest.get(f"{measure}_{key}") for key in ("difference", "low", "high", "p_value"))
+    if p is None:
+        return cell(None)
+    return f"{gap:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})") + f", {p_text(p)}"
+
+
+def _field_blocks(verdict: Json) -> Iterator[Block]:
+    labelled = list(zip(labels(verdict), verdict["candidates"], strict=True))
+    yield Table(
+        "Outcomes, with 95% intervals",
+        ["policy", "runs", "success", "collision", "how the runs ended"],
+        [
+            [
+                label,
+                side["n"],
+                percent(side["success"]),
+                percent(side["collision"]) if side["collision"] else "not known",
+                ", ".join(f"{count:,} {outcome}" for outcome, count in side["outcomes"].items()),
+            ]
+            for label, side in labelled
+        ],
+    )
+    measures = {
+        key: name for key, name in _FIELD_MEASURES.items() if any(side[key]["n"] for _, side in labelled)
+    }
+    if measures:
+        yield Table(
+            "Driving, as means over runs",
+            ["policy", *measures.values()],
+            [[label, *(_rounded(side[key]["mean"]) for key in measures)] for label, side in labelled],
+        )
+    yield from verdict["notes"]
 
 
 def study_blocks(study: Json) -> Iterator[Block]:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.settings import declarations
 from scout_learn.core.types import Json
+from scout_learn.evaluation.matchup import RunRule
 from scout_learn.evaluation.trial import Trial
 from scout_learn.report import outcomes
 from scout_learn.report.episode import LEGEND, path_picture
@@ -28,7 +30,9 @@ def evaluation_sections(result: Json) -> Iterator[Section]:
     labelled = outcomes.entries(result)
     if verdict := result.get("comparison"):
         yield Section("The evidence", _evidence(verdict))
-    yield Section("Outcomes", [*outcomes.conditions(result), *_outcomes(labelled)])
+    yield Section(
+        "Outcomes", [*outcomes.conditions(result), *_outcomes(labelled), *outcomes.gate_lines(result)]
+    )
     yield _failure_section(
         [(label, [(result, policy)]) for label, policy in labelled[: len(result["policies"])]]
     )
@@ -36,7 +40,7 @@ def evaluation_sections(result: Json) -> Iterator[Section]:
 
 
 def write_comparison(path: Path, verdict: Json, results: Sequence[Json]) -> None:
-    """`results` are the evaluations compared; lists of scores have none."""
+    """`results` are the evaluations compared; field trials and lists of scores have none."""
     sections = [Section("The evidence", _evidence(verdict))]
     if results:
         labels = outcomes.labels(verdict)
@@ -78,10 +82,14 @@ def _evidence(verdict: Json) -> Iterator[Item]:
     yield verdict["question"]
     if verdict["unit"] == "seed":
         yield Picture(scores_plot(verdict), "Each seed, and the mean with its 95% interval.")
+    if verdict["unit"] == "run":
+        sides = list(zip(outcomes.labels(verdict), verdict["candidates"], strict=True))
+        yield Picture(rates_plot(sides), "Rates with their 95% intervals.")
     yield Picture(
         gaps_plot(verdict), "The gap with its 95% interval. Gaps in the grey are too small to matter."
     )
     yield from outcomes.verdict_blocks(verdict)
+    yield from outcomes.gate_lines(verdict)
 
 
 def _outcomes(labelled: Sequence[tuple[str, Json]]) -> list[Item]:
@@ -127,9 +135,7 @@ def _failure_picture(result: Json, failure: Json) -> Picture:
 def _reproduction(result: Json) -> Iterator[Item]:
     settings, seeds = result["settings"], result["scenarios"]["seed"]
     if not result.get("live"):
-        rule = {
-            name: result["comparison"][name] for name in ("alpha", "min_effect") if "comparison" in result
-        }
+        rule = {name: result.get("comparison", {}).get(name) for name in declarations(RunRule)}
         flags = settings | rule
         yield _command("evaluate", [policy["name"] for policy in result["policies"]], flags)
     robot, version = result["robot"]["name"], result["scout_version"]

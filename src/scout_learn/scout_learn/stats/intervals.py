@@ -63,6 +63,31 @@ def difference_interval(a: Array, b: Array, paired: bool) -> tuple[float, float,
     return gap - half, gap + half, math.sqrt(variances.sum())
 
 
+def route_means(a: Array, a_routes: Array, b: Array, b_routes: Array) -> tuple[float, float]:
+    """Each side's mean with the routes weighted alike for both, so that easy routes flatter neither."""
+    weights = _route_weights(a_routes, b_routes)
+    first, second = (
+        np.average(group_means(*side)[1], weights=weights) for side in ((a, a_routes), (b, b_routes))
+    )
+    return float(first), float(second)
+
+
+def route_interval(a: Array, a_routes: Array, b: Array, b_routes: Array) -> tuple[float, float, float]:
+    """`difference_interval` for routes that repeat: least squares, with a level for each route."""
+    first, second = route_means(a, a_routes, b, b_routes)
+    gap, weights, routes = second - first, _route_weights(a_routes, b_routes), np.append(a_routes, b_routes)
+    levelled = np.append(a, b - gap)
+    residuals, degrees = levelled - group_means(levelled, routes)[1][routes], len(routes) - len(weights) - 1
+    variance = float(residuals @ residuals) / degrees
+    half = _student(degrees) * math.sqrt(variance / weights.sum())
+    return gap - half, gap + half, math.sqrt(2 * variance)
+
+
+def _route_weights(a_routes: Array, b_routes: Array) -> Array:
+    """What each route says about the gap (Mantel and Haenszel). Routes count up from 0 on both sides."""
+    return 1 / (1 / np.bincount(a_routes) + 1 / np.bincount(b_routes))
+
+
 def _student(degrees: float) -> float:
     from scipy.special import stdtrit
 

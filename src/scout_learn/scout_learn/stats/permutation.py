@@ -5,7 +5,9 @@ which is too slow from ten scores a side; here they are counted, from the subset
 """
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -32,7 +34,29 @@ def p_value(a: Array, b: Array, paired: bool, rng: np.random.Generator) -> float
     elif np.isin(values, (0, values.max())).all():
         tails = _two_valued_tails(values > 0, chosen, paired)
     else:
-        tails = _shuffled_tails(values, chosen, paired, tie, rng)
+
+        def sums(shape: tuple[int, int]) -> Array:
+            if paired:
+                return rng.integers(2, size=shape, dtype=bool) @ values
+            return rng.permuted(np.broadcast_to(chosen, shape), axis=1) @ values
+
+        tails = _shuffled_tails(values, chosen, tie, sums)
+    return min(2 * float(min(tails)), 1.0)
+
+
+def route_p_value(a: Array, a_routes: Array, b: Array, b_routes: Array, rng: np.random.Generator) -> float:
+    """The same test where routes repeat: scores change sides only within their route."""
+    order = np.argsort(routes := np.append(a_routes, b_routes))
+    values, routes, chosen = np.append(a, b)[order], routes[order], order >= len(a)
+    values = values - values.min()
+    if np.isin(values, (0, values.max())).all():
+        tails = _two_valued_route_tails(values > 0, chosen, routes)
+    else:
+
+        def sums(shape: tuple[int, int]) -> Array:
+            return values[np.argsort(routes + rng.random(shape))] @ chosen
+
+        tails = _shuffled_tails(values, chosen, _ROUNDING * values.sum(), sums)
     return min(2 * float(min(tails)), 1.0)
 
 
@@ -86,15 +110,24 @@ def _two_valued_tails(high: Array, chosen: Array, any_size: bool) -> tuple[float
     return null.sf(hits - 1), null.cdf(hits)
 
 
+def _two_valued_route_tails(high: Array, chosen: Array, routes: Array) -> tuple[float, float]:
+    """Fisher's distributions of the routes, added up: the exact Cochran-Mantel-Haenszel test."""
+    from scipy.stats import hypergeom
+
+    null, hits = np.ones(1), int((high & chosen).sum())
+    tables = zip(np.bincount(routes), np.bincount(routes, high), np.bincount(routes, chosen), strict=True)
+    for (count, highs, picks), alike in Counter(tables).items():
+        one = hypergeom.pmf(np.arange(min(highs, picks) + 1), count, highs, picks)
+        null = reduce(np.convolve, [one] * alike, null)
+    return null[hits:].sum(), null[: hits + 1].sum()
+
+
 def _shuffled_tails(
-    values: Array, chosen: Array, any_size: bool, tie: float, rng: np.random.Generator
+    values: Array, chosen: Array, tie: float, sums: Callable[[tuple[int, int]], Array]
 ) -> tuple[float, float]:
+    """`sums((shuffles, scores))` gives the sums of that many random subsets."""
     shuffles = _SHUFFLES[len(values) <= 200]
-    observed, sums = values[chosen].sum(), []
-    for batch in np.array_split(np.arange(shuffles), 1 + shuffles * len(values) // 2**20):
-        shape = len(batch), len(values)
-        picks = rng.integers(2, size=shape, dtype=bool) if any_size else np.broadcast_to(chosen, shape)
-        sums.append((picks if any_size else rng.permuted(picks, axis=1)) @ values)
-    excess = np.concatenate(sums) - observed
+    batches = np.array_split(np.arange(shuffles), 1 + shuffles * len(values) // 2**20)
+    excess = np.concatenate([sums((len(batch), len(values))) for batch in batches]) - values[chosen].sum()
     # The observed labelling is one of the permutations, so p is never zero.
     return (np.sum(excess >= -tie) + 1) / (shuffles + 1), (np.sum(excess <= tie) + 1) / (shuffles + 1)
