@@ -48,6 +48,7 @@ def test_a_header_is_optional(read):
 def test_other_cells_settle_what_a_mark_means(read):
     assert read("a;b\n1,234;0,5\n1.234;1\n").numbers(0).tolist() == [1.234, 1234]
     assert read("a;b\n1,234;0.5\n1.234;1\n").numbers(0).tolist() == [1234, 1.234]
+    assert read('a,b\n1.234,"left, then right"\n').numbers(0).tolist() == [1.234]
 
 
 def test_missing_values_are_nan_only_if_allowed(read):
@@ -63,6 +64,8 @@ def test_missing_values_are_nan_only_if_allowed(read):
         ("", "no rows"),
         ("a,b\n", "no rows"),
         ("a;b\n1,234;1\n", "line 2, column 'a': '1,234' may have a decimal or a thousands mark"),
+        ("a;b\n1.234;1\n", "'1.234' may have a decimal or a thousands mark"),
+        ('a,b\n1.234,0.5\n1,"0,5"\n', "'1.234' may have a decimal or a thousands mark"),
         ("a,b\n1,2\n\nabout 3,4\n", "line 4, column 'a': 'about 3' is not a number"),
         ("a,b\n0,5,1,5\n0,7,1,2\n", "line 2: 4 fields"),
         ('a,b\n1,"left\n2,right\n3,left\n', "line 2: a quote"),

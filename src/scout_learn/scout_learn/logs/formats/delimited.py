@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -19,10 +20,13 @@ from scout_learn.core.files import read_text
 from scout_learn.core.types import Array
 
 MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_NOT_FINITE = MISSING | {sign + word for sign in ("", "+", "-") for word in ("nan", "inf", "infinity")}
 _SAMPLE = 200  # rows that the layout is judged on
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 and 1.234 are about one, or about a thousand
-_WITH_MARK = {
-    mark: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?")
+# A number in each of the two conventions, by decimal mark. 1,234 and 1.234 fit both.
+_NUMBER = {
+    mark: re.compile(
+        rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group} ']\d{{3}})+)([{mark}]\d*)?(e[-+]?\d+)?"
+    )
     for mark, group in (".,", ",.")
 }
 
@@ -38,6 +42,7 @@ class Sheet:
     names: tuple[str, ...] | None  # None without a header
     columns: tuple[Sequence[str], ...]
     lines: Sequence[int]  # each row's line in the file
+    delimiter: str = ","  # semicolons come from places that write 1.234 for a thousand
 
     def find(self, name: str) -> int:
         """The column with this name, in any letter case unless that is all that tells two apart."""
@@ -52,22 +57,14 @@ class Sheet:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of the column's filled cells are numbers."""
-        cells = list(islice((cell for cell in self.columns[column] if plain(cell) not in MISSING), _SAMPLE))
-        return 2 * sum(map(_is_number, cells)) > len(cells)
+        cells = list(
+            islice((cell for cell in self.columns[column] if plain(cell) not in _NOT_FINITE), _SAMPLE)
+        )
+        return 2 * sum(bool(_readings(cell)) for cell in cells) > len(cells)
 
     def numbers(self, column: int, *, allow_missing: bool = False) -> Array:
         """Finite numbers; with `allow_missing`, NaN where a cell is empty, n/a or infinite."""
-        cells = self.columns[column]
-        values = np.full(len(cells), np.nan)
-        if len(self._marks) < 2:  # the quick way, for cells with no mark but the file's decimal one
-            swap = str.maketrans(",.", ".,")
-            values[:] = (
-                [_float(cell.translate(swap)) for cell in cells]
-                if "," in self._marks
-                else list(map(_float, cells))
-            )
-        for row in np.flatnonzero(np.isnan(values)).tolist():
-            values[row] = self._number(row, column)
+        values = np.array([self._number(row, column) for row in range(len(self.lines))], float)
         missing = ~np.isfinite(values)
         if missing.any() and not allow_missing:
             raise self.error(int(missing.argmax()), column, "is not a number; fill it in or delete the row")
@@ -80,52 +77,45 @@ class Sheet:
         return ScoutError(f"{self.path}, line {self.lines[row]}, column {name}: {cell!r} {problem}")
 
     def _number(self, row: int, column: int) -> float:
-        text = plain(self.columns[column][row])
-        if text in MISSING:
+        cell = self.columns[column][row]
+        if self._mark and ("." not in cell or self._mark == "."):
+            with suppress(ValueError):  # the quick way, for a cell with no mark but the file's decimal one
+                return float(cell.replace(self._mark, "."))
+        readings = _readings(cell)
+        if len(set(readings.values())) == 1:
+            return readings.popitem()[1]
+        if self._mark in readings:
+            return readings[self._mark]
+        if readings:
+            raise self.error(
+                row, column, "may have a decimal or a thousands mark; write it as 1.2340 or 1234"
+            )
+        if plain(cell) in _NOT_FINITE:
             return math.nan
-        if _EITHER.fullmatch(text):
-            marks = self._marks or ({"."} if "." in text else set())
-            if len(marks) != 1:
-                raise self.error(
-                    row, column, "may have a decimal or a thousands mark; save with decimal points"
-                )
-            return float(text.replace(",", ".")) if text[-4] in marks else float(text[:-4] + text[-3:])
-        reading = _read(text)
-        if reading is None:
-            raise self.error(row, column, "is not a number; correct it, or delete the row")
-        return reading[0]
+        raise self.error(row, column, "is not a number; correct it, or delete the row")
 
     @cached_property
-    def _marks(self) -> set[str]:
-        """The decimal marks that cells show beyond doubt. Without a comma anywhere, it is the point."""
-        if not any("," in "".join(column) for column in self.columns):
-            return {"."}
-        cells = (plain(cell) for column in self.columns for cell in islice(column, 10 * _SAMPLE))
-        readings = (_read(cell) for cell in cells if not _EITHER.fullmatch(cell))
-        return {reading[1] for reading in readings if reading and reading[1]}
+    def _mark(self) -> str:
+        """The file's decimal mark, or nothing if its cells do not agree on one."""
+        numbers = {cell: _readings(cell) for column in self.columns for cell in column[: 10 * _SAMPLE]}
+        shown = {mark for readings in numbers.values() if len(readings) == 1 for mark in readings}
+        if (
+            not shown
+            and self.delimiter != ";"
+            and not any("," in cell for cell in filter(numbers.get, numbers))
+        ):
+            return "."
+        return shown.pop() if len(shown) == 1 else ""
 
 
-def _float(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return math.nan
-
-
-def _read(text: str) -> tuple[float, str] | None:
-    """A number, and the decimal mark that it shows, if any."""
-    try:
-        return float(text), "." if "." in text else ""
-    except ValueError:
-        for mark, pattern in _WITH_MARK.items():
-            if pattern.fullmatch(text.lower()) and re.match(r"[-+]?[.,]?\d", text):
-                digits = re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", ".")
-                return float(digits), mark if "," in text or "." in text else ""
-    return None
-
-
-def _is_number(cell: str) -> bool:
-    return _read(plain(cell)) is not None
+def _readings(cell: str) -> dict[str, float]:
+    """The cell's value under each decimal mark with which it is a number."""
+    text = plain(cell)
+    return {
+        mark: float(re.sub(rf"[^-+\de{mark}]", "", text).replace(",", "."))
+        for mark, pattern in _NUMBER.items()
+        if pattern.fullmatch(text)
+    }
 
 
 def read_delimited(path: Path, *, header: bool | None = None, max_megabytes: float = 100) -> Sheet:
@@ -143,7 +133,7 @@ def read_delimited(path: Path, *, header: bool | None = None, max_megabytes: flo
         raise ScoutError(f"{path}, line {line}: a quote is never closed; close or delete it")
     rows = rows[_title_rows([row for _, row in rows[:_SAMPLE]]) :]
     if rows and header is None:
-        header = not any(map(_is_number, rows[0][1]))
+        header = not any(map(_readings, rows[0][1]))
     if len(rows) <= bool(header):
         raise ScoutError(f"{path}: holds no rows of data; check that it was saved whole")
 
@@ -158,9 +148,9 @@ def read_delimited(path: Path, *, header: bool | None = None, max_megabytes: flo
     lines, cells = zip(*rows, strict=True)
     columns = [column for column in zip(*cells, strict=False) if any(map(str.strip, column))]
     if not header:
-        return Sheet(path, None, tuple(columns), lines)
+        return Sheet(path, None, tuple(columns), lines, delimiter)
     names = tuple(column[0].removeprefix("# ").strip() for column in columns)
-    return Sheet(path, names, tuple(column[1:] for column in columns), lines[1:])
+    return Sheet(path, names, tuple(column[1:] for column in columns), lines[1:], delimiter)
 
 
 def _rows(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -178,7 +168,7 @@ def _regularity(path: Path, text: str, delimiter: str) -> int:
     """How many of the first rows a delimiter splits; none if it splits numbers but not their header."""
     rows = [row for _, row in islice(_rows(path, text[:100_000], delimiter), _SAMPLE)]
     split = [row for row in rows if len(row) > 1]
-    if delimiter == "," and split and len(rows[0]) == 1 and all(_is_number(",".join(row)) for row in split):
+    if delimiter == "," and split and len(rows[0]) == 1 and all(_readings(",".join(row)) for row in split):
         return 0
     return len(split) if 2 * len(split) > len(rows) else 0
 
@@ -188,4 +178,4 @@ def _title_rows(rows: list[list[str]]) -> int:
     widths = [max(index for index, cell in enumerate(row) if cell.strip()) for row in rows]
     usual = max(Counter(widths).items(), key=lambda item: item[::-1], default=(0, 0))[0]
     first = next((index for index, width in enumerate(widths) if width >= usual), 0)
-    return first if first and not any(map(_is_number, rows[first])) else 0
+    return first if first and not any(map(_readings, rows[first])) else 0
