@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 from mcap.reader import make_reader
+from rosbags.highlevel import AnyReader
 
 from ros_graph import Base, wait
 
@@ -42,6 +43,12 @@ def test_a_killed_logger_loses_at_most_a_second_and_a_half(graph, tmp_path, scou
     assert scout("inspect", tmp_path / "drive")["bags"][0]["scans"] >= 10
     with open_bag(tmp_path / "drive") as bag:
         assert killed_at - bag.end < 1.5e9
+    with AnyReader([tmp_path / "drive"]) as reader:  # it needs the file's ending, and the types' definitions
+        scans = [link for link in reader.connections if link.topic == "/scan"]
+        assert all(
+            len(reader.deserialize(raw, link.msgtype).ranges) for link, _, raw in reader.messages(scans)
+        )
+        assert "# Single scan" in scans[0].msgdef.data
 
 
 def test_it_drops_nothing_of_a_minute_of_fast_sensors(graph, tmp_path):

@@ -12,7 +12,7 @@ from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import declarations, setting
 from scout_learn.logs.settings import BagSettings
 from scout_learn_ros.support.job_node import JobNode
-from scout_learn_ros.support.recorder import Recorder, unused
+from scout_learn_ros.support.recorder import Recorder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class Fitter(JobNode):
     def _listen(self) -> Path:
         """What is played becomes a bag, so that it is read by the same code as any other."""
         chosen = [topic for name, topic in vars(self.settings).items() if name.endswith("_topic") and topic]
-        recorder = Recorder(self, unused(self.settings.out / "heard"), chosen)
+        recorder = Recorder(self, self.settings.out / "heard", chosen)
         scan = self.resolve_topic_name(self.settings.scan_topic or "scan")
         polling = self.every(0.05, recorder.poll)
         self.log.info(f"no bags given: listening on {scan}; start `ros2 bag play`")

@@ -13,7 +13,7 @@ from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.logs.formats.cdr import SCAN
 from scout_learn_ros.support.graph import Sensor
 from scout_learn_ros.support.node import OK, WARN, ScoutNode, Status
-from scout_learn_ros.support.recorder import Recorder, unused
+from scout_learn_ros.support.recorder import Recorder
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,10 +46,10 @@ class Logger(ScoutNode):
 
     def _start(self) -> str:
         settings = self.settings
-        path = unused(settings.output or Path(time.strftime("scout_%Y_%m_%d-%H_%M_%S")))
+        path = settings.output or Path(time.strftime("scout_%Y_%m_%d-%H_%M_%S"))
         self._recorder = Recorder(self, path, settings.topics, settings.split)
         self._scans.heard_at = time.monotonic()
-        self.log.info(said := f"recording to {path.absolute()}")
+        self.log.info(said := f"recording to {self._recorder.bag.path}")
         return said
 
     def _stop(self) -> str:

@@ -15,7 +15,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from scout_learn.core.errors import ScoutError
+from scout_learn.core.errors import ScoutError, one_line, printable
 from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import BaseSettings, declarations
 from scout_learn_ros.support.parameters import AS_JSON, about, as_json
@@ -135,7 +135,7 @@ class ScoutNode(Node):
                 node.close()
                 node.destroy_node()
         except (ScoutError, OSError) as error:
-            print(f"{cls.NAME}:", " ".join(str(error).split("\n")), file=sys.stderr)
+            print(f"{cls.NAME}:", one_line(error), file=sys.stderr)
             return 2
         except KeyboardInterrupt:
             print(f"{cls.NAME}: interrupted", file=sys.stderr)
@@ -179,7 +179,7 @@ class Status:
         if message == self._said and now < self._due:
             return
         if message != self._said and level != OK:
-            node.log.warning(message)
+            node.log.warning(printable(message))
         self._said, self._due = message, now + 1
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items() if value is not None]
         name, hardware = node.get_fully_qualified_name(), node.get_namespace()

@@ -1,6 +1,5 @@
 """Copies topics into a bag as they are, without decoding them."""
 
-import itertools
 import time
 from bisect import bisect_right
 from collections.abc import Iterable
@@ -13,9 +12,9 @@ from rclpy.subscription import Subscription
 from rclpy.validate_topic_name import validate_topic_name
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import is_vacant
 from scout_learn.logs.align.topics import COMMAND_TOPICS
 from scout_learn.logs.formats.bag_writer import BagWriter
+from scout_learn.logs.formats.definitions import installed_definition
 from scout_learn_ros.support.graph import Follower
 from scout_learn_ros.support.node import ScoutNode
 
@@ -29,13 +28,6 @@ _SETTLE = 200_000_000  # ns that a message waits for an earlier one, or for the 
 _HAS_INFO = hasattr(Subscription, "CallbackType")  # Humble does not tell a callback when its message came
 
 
-def unused(path: Path) -> Path:
-    """`path`, or the first free one of path_2, path_3 and so on: a drive is never refused for its name."""
-    path = path.resolve()
-    names = itertools.chain([path], (Path(f"{path}_{number}") for number in itertools.count(2)))
-    return next(filter(is_vacant, names))
-
-
 class Recorder:
     """Call `poll` about ten times a second. Its times are simulated ones if the node's are."""
 
@@ -47,7 +39,7 @@ class Recorder:
                 validate_topic_name(topic)
         except NameValidationException:
             raise ScoutError(f"{topic!r} is not a topic name; list topics as [imu, joy]") from None
-        self.bag = BagWriter(path, split_megabytes)
+        self.bag = BagWriter.numbered(path, split_megabytes)  # a drive is never refused for its name
         self._node = node
         self._waiting: list[tuple[int, str, Any, bytes]] = []  # wall time, topic, offer, message
         self._ticks: list[tuple[int, int]] = []  # wall time and simulated time
@@ -101,7 +93,10 @@ class Recorder:
         count = bisect_right(self._waiting, until, key=itemgetter(0))
         ready, self._waiting = self._waiting[:count], self._waiting[count:]
         for received, topic, offer, message in ready:
-            self.bag.add_topic(topic, offer.type_name, reliable=offer.reliable, latched=offer.latched)
+            definition = installed_definition(offer.type_name)
+            self.bag.add_topic(
+                topic, offer.type_name, reliable=offer.reliable, latched=offer.latched, definition=definition
+            )
             self.bag.write(topic, offer.type_name, self._bag_time(received), message)
         del self._ticks[:-_DEPTH]
 
