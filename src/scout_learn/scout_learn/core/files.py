@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
@@ -84,16 +84,6 @@ def check_output(path: Path) -> None:
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ScoutError(f"{path}: cannot write in {folder}; choose another place")
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | str]) -> None:
-    """Each output can be written, and would replace neither an input nor another output."""
-    taken = {Path(path).expanduser().resolve() for path in inputs}
-    for path in filter(None, outputs):
-        check_output(path)
-        if path.resolve() in taken:
-            raise ScoutError(f"{path}: is also an input or another output of this command; choose a new name")
-        taken.add(path.resolve())
 
 
 def is_vacant(path: Path) -> bool:

@@ -7,6 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from scout_learn.core.errors import printable
+from scout_learn.core.portable import without_folders
 from scout_learn.core.types import Json
 from scout_learn.report import outcomes
 from scout_learn.report.figures import COLOURS, new_figure
@@ -69,6 +71,7 @@ def _interval(axes: Axes, row: float, centre: float, interval: Json, colour: str
 
 
 def _rows(axes: Axes, labels: Sequence[str], measure: str, rates: bool) -> None:
+    labels = [printable(label) for label in without_folders(labels)]
     short = [label if len(label) <= 40 else f"{label[:12]}…{label[-27:]}" for label in labels]
     axes.set_yticks(range(len(labels)), [textwrap.fill(label, 22) for label in short])
     axes.set(ylim=(len(labels) - 0.5, -0.5), xlabel=measure)

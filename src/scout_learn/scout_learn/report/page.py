@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from scout_learn import __version__
 from scout_learn.core.files import atomic
+from scout_learn.core.portable import relative_to
 from scout_learn.report.figures import png
 from scout_learn.report.text import Block, Table
 
@@ -39,6 +40,7 @@ def write_page(path: Path, title: str, sentence: str, sections: Iterable[Section
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["data_url"] = _data_url
     content = [(section.title, [_tagged(item) for item in section.items]) for section in sections]
+    sentence, content = relative_to(path.parent, (sentence, content))
     html = environment.get_template("page.html").render(
         title=title, sentence=sentence, sections=content, version=__version__
     )
