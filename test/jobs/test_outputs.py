@@ -8,11 +8,13 @@ from pathlib import Path
 import pytest
 
 from own_policies import save_room
+from scout_learn import ScoutError
 from scout_learn.cli import COMMANDS
 from scout_learn.core import file_kinds
 from scout_learn.core.files import fingerprint, map_image
 from scout_learn.core.settings import REQUIRED, declarations
 from scout_learn.report import figures
+from scout_learn_ros import episode
 from tiny_models import steady_policy, wall_detector
 
 ROOT = Path(__file__).parents[2]
@@ -164,3 +166,21 @@ def test_the_demo_keeps_a_recording_that_was_put_in_its_folder(harmless):
     shutil.copytree("bags/sample", "demo/drive")
     Path("demo/.scout-demo").touch()
     assert "demo/drive: already exists" in harmless("demo", "--out=demo")
+
+
+def test_a_study_keeps_its_results_out_of_its_bags(harmless):
+    Path("bags").rename("results")
+    Path("s.yaml").write_text("recipes: {a: {}, b: {bags: [results]}}")
+    assert "is inside" in harmless("study", "s.yaml", "--out=.")
+
+
+def test_a_study_does_not_replace_another_in_its_default_folder(harmless):
+    Path("s-study").mkdir()
+    Path("s-study/study.json").write_text('{"format": "scout-study", "hashes": {}}')
+    Path("s.yaml").write_text("recipes: {a: {}, b: {}}")
+    assert "or to s-study to replace it" in harmless("study", "s.yaml")
+
+
+def test_the_episode_is_not_recorded_inside_its_world():
+    with pytest.raises(ScoutError, match="is inside bags"):
+        episode.drive(Path("policy.npz"), None, Path("bags/drive"), world="bags")

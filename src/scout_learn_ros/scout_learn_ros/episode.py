@@ -13,6 +13,7 @@ from tempfile import TemporaryDirectory
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.detector import load_detector
 from scout_learn.core.models.policy import load_policy
+from scout_learn.core.outputs import check_new
 from scout_learn.core.types import Json
 from scout_learn_ros.support import processes
 
@@ -23,8 +24,7 @@ def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: 
     load_policy(policy)  # bad input is refused before the logger has made a bag
     if detector:
         load_detector(detector)
-    if out.exists():
-        raise ScoutError(f"{out}: already exists, and a bag is never overwritten; name a new folder")
+    check_new(out, [] if world == "corridor" else [Path(world).expanduser()])
     started, detecting = time.monotonic(), {"detector": detector} if detector else {}
     nodes: dict[str, Json] = {
         # In lock-step the robot cannot move while the machine stalls, so a stall is no fault.

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.file_kinds import Kind
+from scout_learn.core.file_kinds import NEW, Kind
 from scout_learn.core.files import is_vacant, map_image
 from scout_learn.core.settings import BaseSettings, declarations
 
@@ -30,6 +30,13 @@ def check_files(settings: BaseSettings, named: Collection[str], inputs: Iterable
                 f"or to {getattr(settings, name)} to replace it"
             )
         written.append(_real(path))
+
+
+def check_new(path: Path, inputs: Iterable[Path]) -> None:
+    """The same rule for one new file or folder, where there are no settings to declare it."""
+    _check_apart(path, list(_reachable(list(inputs))), [])
+    _check_writable(path)
+    _check_replaceable(path, NEW)
 
 
 def _outputs(settings: BaseSettings) -> Iterator[tuple[str, Path, Kind]]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from scout_learn.core.file_kinds import PAGE, STUDY
+from scout_learn.core.file_kinds import NEW, PAGE, STUDY
 from scout_learn.core.files import fingerprint
 from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
@@ -28,7 +28,7 @@ class Settings(BaseSettings):
     out: Path | None = setting(
         None,
         "folder for the models, results and report; by default NAME-study",
-        writes={"study.json": STUDY, "report.html": PAGE},
+        writes={"study.json": STUDY, "report.html": PAGE, "models/*": NEW, "results/*": NEW},
     )
     seed: int = setting(0, "the first training seed", low=0, high=2**30)
     workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
