@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,9 @@ def test_only_the_expected_skips_pass_in_ci(tmp_path):
         "import pytest\ndef test_expected(data): ...\ndef test_unexpected(): pytest.skip('no compiler')"
     )
     command = [sys.executable, "-m", "pytest", folder, "--strict-skips", "--continue-on-collection-errors"]
-    ran = subprocess.run(command, capture_output=True, text=True)
+    alone = os.environ | {
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"
+    }  # with ROS's plugins, a module skips its folder
+    ran = subprocess.run(command, env=alone, capture_output=True, text=True)
     assert ran.returncode == 1 and "1 failed, 1 skipped, 1 error" in ran.stdout, ran.stdout
     assert "unexpected skip: no compiler" in ran.stdout

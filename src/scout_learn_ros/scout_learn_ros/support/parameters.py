@@ -59,8 +59,8 @@ def _ask(node: str) -> dict[str, Parameter]:
     remedy = "build the workspace with docker/build.sh"
     try:
         answer = subprocess.run([executable, *AS_JSON], capture_output=True, text=True)
-    except OSError as error:  # the Python that it names has been moved or deleted
-        raise ScoutError(f"{node} cannot start ({error}); {remedy}") from None
+    except FileNotFoundError:
+        raise ScoutError(f"{executable}, or the Python that it names, is missing; {remedy}") from None
     if answer.returncode:
         cause = answer.stderr.strip().rpartition("\n")[2]
         raise ScoutError(f"{node} cannot start ({cause}); {remedy}")
