@@ -24,7 +24,7 @@ colcon: .venv/.installed-dev
 	$(BIN)/python -m colcon build --base-paths src
 
 bench: .venv/.installed-dev benchmarks/.peers/.installed
-	for name in simulator cloning lwlr bags latency verdict; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in simulator cloning lwlr bags matching latency verdict; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -20,6 +20,7 @@ COMMANDS = {
     "demo": "record, fit, evaluate and drive in simulation, and write a report",
     "simulate": "write the expert's demonstrations as a rosbag",
     "inspect": "say whether bags are fit to learn from",
+    "rebuild": "rebuild the places that bags were recorded in, as maps",
     "fit policy": "clone the driving in bags",
     "fit dynamics": "learn how the robot answers its commands",
     "fit detector": "learn to tell a blocked corridor from a clear one",

@@ -60,6 +60,7 @@ class Place:
     """All that one bag shows of where it was made, and by what."""
 
     robot: Robot
+    stated: frozenset[str]  # the settings of the robot and its lidar that the user's own profile gives
     scenes: list[Scene]
     left_out: list[str]  # each stretch that could not be rebuilt, and why
     motions: list[Motion]

@@ -19,6 +19,7 @@ from scout_learn.logs.align.recording import has_geometry
 from scout_learn.logs.align.series import latest, period
 from scout_learn.logs.binning import read_binned
 from scout_learn.logs.each_bag import for_each_bag
+from scout_learn.logs.formats import cdr
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import find_labels
@@ -27,6 +28,7 @@ from scout_learn.logs.profile import find_robot, with_shared_limits
 from scout_learn.logs.settings import BagSettings
 
 _SCAN_ROLES = ("scan", "odom", "command", "applied", "driver", "profile", "tf_static", "tf")
+_MOTION_ROLES = ("odom", "pose", "applied", "profile")
 
 
 class Scans(NamedTuple):
@@ -62,8 +64,13 @@ def load_demonstrations(
 def load_motion(
     paths: Iterable[Path], settings: BagSettings, progress: Progress = silent
 ) -> tuple[dict[Path, list[Motion]], list[str]]:
+    """The poses are ground truth if a bag has that, and else the better of odometry and matched scans."""
     outcomes = for_each_bag(_motion, paths, settings, progress)
-    return outcomes.results, outcomes.notes
+    matched = [path for path, (_, from_scans) in outcomes.results.items() if from_scans]
+    notes = [
+        f"{path}: the poses come from its scans, as its odometry is missing or slips" for path in matched
+    ]
+    return {path: motions for path, (motions, _) in outcomes.results.items()}, outcomes.notes + notes
 
 
 def load_scans(
@@ -89,8 +96,25 @@ def _demonstrations(bag: Bag, settings: BagSettings) -> tuple[Demonstrations, di
     return Demonstrations(robot, source, scans.time, labels.episode, observation, labels.commands), goals
 
 
-def _motion(bag: Bag, settings: BagSettings) -> list[Motion]:
-    return find_motion(Drive(bag, settings, ["odom", "pose", "applied", "profile"]))
+def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], bool]:
+    drive = Drive(bag, settings, _MOTION_ROLES)
+    if (
+        "applied" in drive.streams
+        and not drive.ground_truth
+        and any(t.type_name == cdr.SCAN for t in bag.counts)
+    ):
+        from scout_learn.logs.place.runs import locate_scans
+        from scout_learn.logs.place.true_motion import matched_poses
+
+        try:
+            seen = Drive(bag, settings, [*_MOTION_ROLES, "scan", "tf_static", "tf"])
+            seen.require_scans()
+            if matched := matched_poses(locate_scans(bag, seen, find_robot(seen))):
+                return find_motion(seen, matched), True
+        except ScoutError:
+            if not drive.odometry:
+                raise
+    return find_motion(drive), False
 
 
 def _scans(bag: Bag, settings: BagSettings) -> Scans:

@@ -17,6 +17,7 @@ _MEMORY = 10.0  # m driven, after which an unvisited cell is forgotten, since dr
 _SPACING = 0.06  # m between the returns that are matched
 _SPAN = 0.12  # m to either side of a return, over which its line is found
 _NOISE = 0.04  # m; more than a lidar's, as neighbouring errors are far from independent
+_USUAL_RANGE = 3.0  # m
 _LOST = 0.8  # share of the usual fit below which other starts are tried
 _OTHER_STARTS = np.array(
     [(0.0, turn) for turn in (-0.1, 0.1, -0.2, 0.2, -0.35, 0.35, -0.5, 0.5)] + [(-0.2, 0.0), (0.2, 0.0)]
@@ -25,16 +26,18 @@ _kernel = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"
 
 
 @_kernel
-def match(points: Array, steps: Array, leeway: Array, mapped: Array) -> tuple[Array, Array, Array]:
-    """Poses (N, 3) from the first scan's, the turn during each sweep beyond the guess, and each fit (0 to 1).
+def match(points: Array, steps: Array, leeway: Array, mapped: Array) -> tuple[Array, Array]:
+    """Each scan's pose and further turn in its sweep (N, 4), and its fit and grip (N, 2) as in a `Track`.
 
     `points` (N, beams, 2) are in the base frame, NaN without a return. `steps` (N, 3) guess the way from the
     scan before; NaN repeats the last step. `leeway` (N, 4) is the standard deviation of the guess and of the
     sweep's turn. Only the `mapped` (N,) scans are added to the map.
     """
-    grid = np.zeros((_SIDE, _SIDE, 4), np.float32)  # mean x and y, count, and distance driven at the last
+    grid = np.zeros(
+        (_SIDE, _SIDE, 4), np.float32
+    )  # mean x and y, count, and the distance at which it expires
     lines = np.empty((2 * points.shape[1], 6))
-    states, fits = np.zeros((len(points), 4)), np.zeros(len(points))
+    states, scores = np.zeros((len(points), 4)), np.ones((len(points), 2))
     guess, trial, forward, left, turn = np.zeros(4), np.zeros(4), 0.0, 0.0, 0.0
     driven, usual_fit = 0.0, 0.0
     for scan in range(len(points)):
@@ -54,19 +57,19 @@ def match(points: Array, steps: Array, leeway: Array, mapped: Array) -> tuple[Ar
                 shift, twist = (0.0, 0.0) if start < 0 else (_OTHER_STARTS[start, 0], _OTHER_STARTS[start, 1])
                 trial[0], trial[1] = guess[0] + cos * shift, guess[1] + sin * shift
                 trial[2], trial[3] = guess[2] + twist, 0.0
-                fit, merit = _settle(trial, guess, leeway[scan], found, grid, driven)
+                merit, fit, grip = _settle(trial, guess, leeway[scan], found, grid, driven)
                 if merit > best:
-                    best, fits[scan] = merit, fit
+                    best, scores[scan, 0], scores[scan, 1] = merit, fit, grip
                     state[0], state[1], state[2], state[3] = trial[0], trial[1], trial[2], trial[3]
-                if fits[scan] >= _LOST * usual_fit:
+                if scores[scan, 0] >= _LOST * usual_fit:
                     break
-            usual_fit += max(0.2, 1 / scan) * (fits[scan] - usual_fit)
+            usual_fit += max(0.2, 1 / scan) * (scores[scan, 0] - usual_fit)
             dx, dy = state[0] - before[0], state[1] - before[1]
             forward, left, turn = cos * dx + sin * dy, cos * dy - sin * dx, state[2] - before[2]
             driven += math.hypot(dx, dy)
         if mapped[scan]:
             _add(points[scan], state, grid, driven)
-    return states[:, :3], states[:, 3], fits
+    return states, scores
 
 
 @_kernel
@@ -114,33 +117,18 @@ def _along(points: Array, beam: int, way: int) -> int:
 @_kernel
 def _settle(
     state: Array, guess: Array, leeway: Array, lines: Array, grid: Array, driven: float
-) -> tuple[float, float]:
-    """Gauss-Newton on x, y, heading and sweep, in place. Gives the fit, and that less the guess's pull."""
-    system, slope = np.empty((4, 5)), np.empty(5)
-    agreed = total = 0.0
+) -> tuple[float, float, float]:
+    """Gauss-Newton on x, y, heading and sweep, in place. Gives the result's merit, its fit and its grip."""
+    system = np.empty((4, 5))
+    agreed = grip = pull = 0.0
     for iteration in range(15):
         for row in range(4):
             for column in range(4):
                 system[row, column] = (row == column) / leeway[row] ** 2
             system[row, 4] = (guess[row] - state[row]) / leeway[row] ** 2
-        cos, sin = math.cos(state[2]), math.sin(state[2])
-        scale = 2 * _NOISE if iteration < 2 else _NOISE
-        agreed = total = 0.0
-        for index in range(len(lines)):
-            line = lines[index]
-            dx, dy = _turned(line[0], line[1], cos, sin, state[3] * line[4])
-            gap_x, gap_y = _to_nearest(state[0] + dx, state[1] + dy, grid, driven)
-            total += line[5]
-            if gap_x < np.inf:
-                slope[0], slope[1] = cos * line[2] - sin * line[3], sin * line[2] + cos * line[3]
-                slope[2] = slope[1] * dx - slope[0] * dy
-                slope[3], slope[4] = slope[2] * line[4], slope[0] * gap_x + slope[1] * gap_y
-                agreement = 1 / (1 + (slope[4] / scale) ** 2)
-                agreed += line[5] * agreement
-                weight = line[5] * (agreement / _NOISE) ** 2  # Geman-McClure
-                for row in range(4):
-                    for column in range(5):
-                        system[row, column] += weight * slope[row] * slope[column]
+        agreed = _add_errors(system, state, lines, grid, driven, 2 * _NOISE if iteration < 2 else _NOISE)
+        uneven = math.hypot(system[0, 0] - system[1, 1], 2 * system[0, 1]) / (system[0, 0] + system[1, 1])
+        grip = (1 - uneven) / (1 + uneven)  # the ratio of the eigenvalues
         for pivot in range(4):  # Gauss-Jordan; the system is positive definite
             for row in range(4):
                 factor = (row != pivot) * system[row, pivot] / system[pivot, pivot]
@@ -150,11 +138,33 @@ def _settle(
         for row in range(4):
             change = system[row, 4] / system[row, row]
             state[row] += change
-            moved += abs(change)
+            moved += abs(change) * (_USUAL_RANGE if row == 2 else 1.0)
             pull += ((state[row] - guess[row]) / leeway[row]) ** 2
-        if iteration >= 2 and moved < 1e-3:
+        if iteration >= 2 and moved < _NOISE / 20:
             break
-    return agreed / max(total, 1.0), agreed - pull / 2
+    return agreed - pull / 2, agreed / max(lines[:, 5].sum(), 1.0), grip
+
+
+@_kernel
+def _add_errors(system: Array, state: Array, lines: Array, grid: Array, driven: float, scale: float) -> float:
+    """Adds each return's distance from its line to the normal equations. Counts the returns that agree."""
+    cos, sin, agreed = math.cos(state[2]), math.sin(state[2]), 0.0
+    for index in range(len(lines)):
+        phase, weight = lines[index, 4], lines[index, 5]
+        dx, dy = _turned(lines[index, 0], lines[index, 1], cos, sin, state[3] * phase)
+        x, y = _nearest(state[0] + dx, state[1] + dy, grid, driven)
+        if x < np.inf:
+            normal_x, normal_y = _turned(lines[index, 2], lines[index, 3], cos, sin, 0.0)
+            error = normal_x * (x - state[0] - dx) + normal_y * (y - state[1] - dy)
+            lever = normal_y * dx - normal_x * dy
+            slopes = normal_x, normal_y, lever, lever * phase, error
+            agreement = 1 / (1 + (error / scale) ** 2)
+            agreed += weight * agreement
+            weight *= (agreement / _NOISE) ** 2  # Geman-McClure
+            for row in range(4):
+                for column in range(5):
+                    system[row, column] += weight * slopes[row] * slopes[column]
+    return agreed
 
 
 @_kernel
@@ -164,17 +174,17 @@ def _turned(x: float, y: float, cos: float, sin: float, little_more: float) -> t
 
 
 @_kernel
-def _to_nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, float]:
-    """The way to the nearest mean; inf if none is near."""
+def _nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, float]:
+    """The nearest mean; inf if none is near."""
     row, column = math.floor(y / _CELL), math.floor(x / _CELL)
-    least, gap_x, gap_y = (2 * _CELL) ** 2, np.inf, np.inf
-    for i in range(row - 1, row + 2):
-        for j in range(column - 1, column + 2):
-            cell = grid[i & (_SIDE - 1), j & (_SIDE - 1)]
-            dx, dy = cell[0] - x, cell[1] - y
-            if cell[2] > 0 and dx * dx + dy * dy < least and driven - cell[3] < _MEMORY:
-                least, gap_x, gap_y = dx * dx + dy * dy, dx, dy
-    return gap_x, gap_y
+    least, nearest_x, nearest_y = (2 * _CELL) ** 2, np.inf, np.inf
+    for up in range(-1, 2):
+        for right in range(-1, 2):
+            i, j = (row + up) & (_SIDE - 1), (column + right) & (_SIDE - 1)
+            apart = (grid[i, j, 0] - x) ** 2 + (grid[i, j, 1] - y) ** 2
+            if (apart < least) & (grid[i, j, 3] > driven):
+                least, nearest_x, nearest_y = apart, grid[i, j, 0], grid[i, j, 1]
+    return nearest_x, nearest_y
 
 
 @_kernel
@@ -186,8 +196,8 @@ def _add(points: Array, state: Array, grid: Array, driven: float) -> None:
             dx, dy = _turned(points[beam, 0], points[beam, 1], cos, sin, state[3] * phase)
             x, y = state[0] + dx, state[1] + dy
             cell = grid[math.floor(y / _CELL) & (_SIDE - 1), math.floor(x / _CELL) & (_SIDE - 1)]
-            same_place = abs(cell[0] - x) + abs(cell[1] - y) < 2 * _CELL and driven - cell[3] < _MEMORY
+            same_place = abs(cell[0] - x) + abs(cell[1] - y) < 2 * _CELL and cell[3] > driven
             cell[2] = cell[2] * same_place + 1
             cell[0] += (x - cell[0]) / cell[2]
             cell[1] += (y - cell[1]) / cell[2]
-            cell[3] = driven
+            cell[3] = driven + _MEMORY

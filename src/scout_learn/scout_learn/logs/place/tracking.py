@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.geometry import between
 from scout_learn.core.types import Array
-from scout_learn.logs.align.series import pose_at
+from scout_learn.logs.place.guides import Guide
 from scout_learn.logs.place.matcher import match
 from scout_learn.logs.place.sweeps import Rays, Sweeps
 
@@ -19,19 +18,6 @@ _LEAST_TURNING = 0.5  # rad, without which timing does not show
 _LEEWAY, _LEEWAY_SHARE = np.array([0.01, 0.01, 0.02]), 0.3
 _BLIND_LEEWAY = np.array([0.05, 0.05, 0.2])
 _SWEEP_LEEWAY = 0.03
-
-
-class Guide(NamedTuple):
-    """Poses that are roughly right from one moment to the next: odometry, or commands added up."""
-
-    time: Array
-    poses: Array
-
-    def steps(self, start: Array, end: Array) -> Array:
-        return between(pose_at(self.time, self.poses, start), pose_at(self.time, self.poses, end))
-
-    def turns(self, times: Array) -> Array:
-        return self.steps(times[:-1], times[1:])[:, 2]
 
 
 class Timing(NamedTuple):
@@ -47,11 +33,16 @@ class Track:
     poses: Array  # (N, 3)
     drifts: Array  # (N, 3) the step made during each sweep
     fits: Array  # (N,) from 0 to 1: how well each scan agreed with those before it
+    grips: Array  # (N,) from 0 to 1: how firmly it fixes the position one way, over how firmly the other
     held_out: Array  # (N,) scans that are located, but that no map is made from
 
     def take(self, rows: Array | slice) -> "Track":
-        columns = self.poses, self.drifts, self.fits, self.held_out
+        columns = self.poses, self.drifts, self.fits, self.grips, self.held_out
         return Track(self.sweeps.take(rows), *(column[rows] for column in columns))
+
+    @property
+    def guide(self) -> Guide:
+        return Guide(self.sweeps.time, self.poses)
 
     def rays(self) -> Rays:
         return self.sweeps.rays(self.poses, self.drifts)
@@ -60,7 +51,7 @@ class Track:
         """(N, 2), over half a second or so, since one step is small beside its errors."""
         time = self.sweeps.time
         start, end = (np.clip(time + shift, time[0], time[-1]) for shift in (-0.25, 0.25))
-        steps = Guide(time, self.poses).steps(start, end)
+        steps = self.guide.steps(start, end)
         travel = np.copysign(np.hypot(steps[:, 0], steps[:, 1]), steps[:, 0])
         return np.column_stack([travel, steps[:, 2]]) / np.maximum(end - start, 1e-3)[:, None]
 
@@ -77,9 +68,9 @@ def follow(sweeps: Sweeps, guide: Guide | None, timing: Timing) -> Track:
         steps, drifts, leeway = still + np.nan, still.copy(), still + _BLIND_LEEWAY
     held_out = np.arange(len(sweeps)) % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2
     leeway = np.column_stack([leeway, np.full(len(sweeps), _SWEEP_LEEWAY if timing.sweep else 1e-6)])
-    poses, more_turn, fits = match(sweeps.rays(still, drifts).ends, steps, leeway, ~held_out)
-    drifts[:, 2] += more_turn
-    return Track(sweeps, poses, drifts, fits, held_out)
+    states, scores = match(sweeps.rays(still, drifts).ends, steps, leeway, ~held_out)
+    drifts[:, 2] += states[:, 3]
+    return Track(sweeps, states[:, :3], drifts, scores[:, 0], scores[:, 1], held_out)
 
 
 def find_timing(sweeps: Sweeps, guide: Guide, turn_time: float) -> Timing:
