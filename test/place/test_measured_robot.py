@@ -22,7 +22,8 @@ def test_the_robot_is_measured_and_its_owner_can_correct_it(tmp_path):
     assert robot.lidar.noise == pytest.approx(0.02, abs=0.003)
     assert robot.lidar.dropout == pytest.approx(0.4, abs=0.03)
     assert robot.lidar.range_max == pytest.approx(3.5, abs=0.25)
-    assert robot.gain == pytest.approx(0.85, abs=0.04) and robot.delay == pytest.approx(0.2, abs=0.05)
+    assert robot.gain == pytest.approx(0.85, abs=0.04)
+    assert robot.delay + robot.lag == pytest.approx(0.2, abs=0.05)
     assert robot.max_speed == pytest.approx(0.42, abs=0.02)
 
     profile = tmp_path / "robot.yaml"

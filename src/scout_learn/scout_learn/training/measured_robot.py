@@ -20,7 +20,8 @@ from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
 from scout_learn.logs.align.series import period
 
-_RESPONSE = ("delay", "lag", "gain", "max_acceleration", "max_turn_acceleration")
+_SLOWNESS = {"delay", "lag"}
+_RESPONSE = _SLOWNESS | {"gain", "max_acceleration", "max_turn_acceleration"}
 _LEAST_DRIVING = 5.0  # s
 _GENTLE_TURN = 1.0  # rad/s
 _WILD = 3.0  # times the fastest motion
@@ -64,8 +65,11 @@ def _response(motions: list[Motion], fastest: Array) -> dict[str, float]:
     ]
     if sane and (track := resample(sane, natural_dt(sane))).driven_seconds >= _LEAST_DRIVING:
         with suppress(ScoutError):
-            fixed = {row["name"]: row["value"] for row in identify(track)[1] if row["determined"]}
-            return {name: fixed[name] for name in _RESPONSE if name in fixed}
+            physics, verdicts = identify(track)
+            fixed = {row["name"] for row in verdicts if row["determined"]}
+            if fixed & _SLOWNESS:  # they trade against each other, so one is no use without the other
+                fixed |= _SLOWNESS
+            return {name: getattr(physics, name) for name in fixed & _RESPONSE}
     return {}
 
 
