@@ -15,8 +15,8 @@ from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
 from scout_learn.jobs import fit_detector, train
 from scout_learn.sim.engine.occupancy import Occupancy
-from scout_learn.sim.engine.simulator import Simulator
 from scout_learn.sim.rollout import rollout
+from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.maps import load_map
 from scout_learn.sim.worlds.scenario import Scenario

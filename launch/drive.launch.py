@@ -7,7 +7,12 @@ def nodes(launch):
     policy = launch.given["policy_node"]["policy"]
     extras = launch.asked_for({"blocked_detector": "detector", "logger": "output"})
     simulator = launch.node("scout_sim", robot=policy, lockstep=True, wait_for=extras)
-    return [simulator, launch.node("policy_node", enabled=True), *map(launch.node, extras), *launch.viewer()]
+    return [
+        simulator,
+        launch.node("policy_node", enabled=True, simulated=True),
+        *map(launch.node, extras),
+        *launch.viewer(),
+    ]
 
 
 def generate_launch_description():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from scout_learn.core.settings import setting
 from scout_learn_ros.support.launching import Simulated, describe
 
-SHARED = ("world", "robot", "floor", "dynamics", "blocked_share")
+SHARED = ("world", "robot", "floor", "lidar", "dynamics", "blocked_share")
 
 
 @dataclass(frozen=True, kw_only=True)

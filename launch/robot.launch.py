@@ -11,7 +11,15 @@ def nodes(launch):
 def generate_launch_description():
     detecting = "detector", "threshold", "robot"
     passed = {
-        "policy_node": ("policy", *detecting, "enabled", "max_speed", "max_turn_rate", "command_type"),
+        "policy_node": (
+            "policy",
+            *detecting,
+            "enabled",
+            "max_speed",
+            "max_turn_rate",
+            "command_type",
+            "resume",
+        ),
         "watchdog": ("command_type",),
         "blocked_detector": detecting,
         "logger": ("output", "topics"),

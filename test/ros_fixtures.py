@@ -37,8 +37,8 @@ def tiny(tmp_path_factory):
 def trained(tmp_path_factory):
     """A briefly trained policy, a test seed on which it reaches the goal, and the steps that takes."""
     from scout_learn import load_pilot
-    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import rollout
+    from scout_learn.sim.simulator import Outcome, Simulator
     from scout_learn.sim.worlds.catalogue import open_worlds
 
     policy = tmp_path_factory.mktemp("trained") / "policy.npz"

@@ -23,7 +23,7 @@ def scan_of(ranges, first=0.0, step=None, range_min=0.1, range_max=8.0):
 def odometry_at(x=0.0, y=0.0, heading=0.0, speed=0.0, turn_rate=0.0):
     orientation = Message(x=0.0, y=0.0, z=math.sin(heading / 2), w=math.cos(heading / 2))
     twist = Message(linear=Message(x=speed), angular=Message(z=turn_rate))
-    pose = Message(position=Message(x=x, y=y), orientation=orientation)
+    pose = Message(position=Message(x=x, y=y, z=0.0), orientation=orientation)
     return Message(pose=Message(pose=pose), twist=Message(twist=twist))
 
 
@@ -34,7 +34,7 @@ def room_ranges(angles=ANGLES, ahead=3.0, behind=3.0, left=3.0, right=3.0):
 
 
 def seen(ranges, robot=None, goal=(3.0, 0.0)):
-    bins, nearest = read_message(scan_of(ranges), robot or Robot())
+    bins, nearest, *_ = read_message(scan_of(ranges), robot or Robot())
     return Observation(bins, np.array([goal]), np.zeros((1, 2)), nearest)
 
 

@@ -38,7 +38,7 @@ def test_each_family_runs_from_its_file_without_a_training_library(tmp_path, fam
     np.savez(tmp_path / "seen.npz", *observation)
     script = """
 import json, sys, numpy, scout_learn
-from scout_learn.core.features import Observation
+from scout_learn.core.models.features import Observation
 commands = scout_learn.load_pilot("policy.npz").policy(Observation(*numpy.load("seen.npz").values()))
 print(json.dumps([commands.tolist(), list(sys.modules)]))
 """
@@ -50,7 +50,7 @@ print(json.dumps([commands.tolist(), list(sys.modules)]))
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "format 2 is newer"),
+        ({"format_version": 3}, "format 3 is newer"),
         ({"kind": "detector"}, "holds a detector model"),
         ({"weights0": np.zeros((3, 2))}, "damaged"),
         ({"bias0": np.array([np.nan, 0])}, "not finite"),

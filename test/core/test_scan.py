@@ -17,7 +17,7 @@ def bins_of(scan, **lidar):
     return read_message(scan, Robot(lidar=Lidar(**lidar)))[0][0]
 
 
-@pytest.mark.parametrize("nothing", [0.0, math.nan, 99.0])
+@pytest.mark.parametrize("nothing", [0.0, math.nan, 8.0, 99.0])
 def test_every_way_of_saying_no_return_is_the_same(nothing):
     ranges = room_ranges()
     expected = bins_of(scan_of(np.where(ranges > 3.5, math.inf, ranges)))
@@ -36,8 +36,8 @@ def test_every_way_of_saying_no_return_is_the_same(nothing):
     ],
 )
 def test_a_turned_or_inverted_lidar_sees_the_same_room(mount, bearings):
-    expected = read_message(scan_of(room_ranges(**ROOM)), Robot())
-    actual = read_message(scan_of(room_ranges(bearings, **ROOM)), Robot(lidar=Lidar(**mount)))
+    expected = read_message(scan_of(room_ranges(**ROOM)), Robot())[:2]
+    actual = read_message(scan_of(room_ranges(bearings, **ROOM)), Robot(lidar=Lidar(**mount)))[:2]
     for got, wanted in zip(actual, expected, strict=True):
         np.testing.assert_allclose(got, wanted, atol=1e-5)
     np.testing.assert_allclose(expected[1][0], [0.7, -math.pi / 2], atol=1e-5)

@@ -11,11 +11,13 @@ from scout_learn.core.control.supervisor import STOP, STOPS_SENT, Supervisor, Su
 from scout_learn.core.frames import Frames
 from tiny_models import SCOUT, SPEED, steady_policy
 
+NOISE = np.random.default_rng(0)
+
 
 def scan(time):
     header = Fields(stamp=Fields(sec=int(time), nanosec=round(time % 1 * 1e9)))
     geometry = {"angle_min": 0.0, "angle_increment": math.tau / 360, "range_min": 0.1, "range_max": 8.0}
-    return Fields(header=header, ranges=np.full(360, 3.0), **geometry)
+    return Fields(header=header, ranges=3 + NOISE.normal(0, 0.01, 360), **geometry)
 
 
 def odometry(x=0.0):
@@ -47,19 +49,19 @@ def test_enabling_starts_from_rest_however_fast_the_shadow_was():
     supervisor = supervise(enabled=False)
     for now in np.arange(0, 1, 0.1):
         assert supervisor.hear_scan(scan(now), now) is None
-    supervisor.configure(SupervisorSettings(enabled=True))
+    supervisor.configure(SupervisorSettings(enabled=True), 0.9)
     assert supervisor.tick(0.95) == STOP
     assert 0 < supervisor.hear_scan(scan(1), 1)[0] < SPEED
 
 
 def test_a_jump_back_in_time_clears_the_past_and_waits_for_fresh_odometry():
     supervisor = supervise(goal=True)
-    supervisor.follow("odom", np.array([[3.0, 0]]))
+    supervisor.follow("odom", np.array([[3.0, 0]]), 0)
     supervisor.hear_odometry(odometry(), 0)
     assert [supervisor.hear_scan(scan(9 + now), now) for now in (0, 0.1, 0.2)][-1][0] == pytest.approx(SPEED)
-    assert supervisor.hear_scan(scan(0), 0.3) == supervisor.hear_scan(scan(0.1), 0.4) == STOP
+    assert supervisor.hear_scan(scan(0.05), 0.3) == supervisor.hear_scan(scan(0.1), 0.4) == STOP
     supervisor.hear_odometry(odometry(), 0.5)
-    assert 0 < supervisor.hear_scan(scan(0.2), 0.5)[0] < SPEED
+    assert 0 < supervisor.hear_scan(scan(0.15), 0.5)[0] < SPEED
 
 
 def test_a_human_can_drive_a_robot_whose_lidar_is_dead_but_not_for_ever():
@@ -75,7 +77,7 @@ EVENTS = st.tuples(st.sampled_from(["scan", "odom", "teleop", "toggle", "jump", 
 @given(st.lists(EVENTS, min_size=20, max_size=80))
 def test_whatever_happens_the_base_holds_a_move_only_while_it_has_a_fresh_cause(events):
     supervisor, held, now, offset = supervise(goal=True), STOP, 0.0, 100.0
-    supervisor.follow("odom", np.array([[3.0, 0]]))
+    supervisor.follow("odom", np.array([[3.0, 0]]), 0)
     last = dict.fromkeys(["scan", "odom", "teleop"], -math.inf)
     for event, pause in events:
         now, sent = now + pause, None
@@ -87,7 +89,10 @@ def test_whatever_happens_the_base_holds_a_move_only_while_it_has_a_fresh_cause(
         elif event == "teleop":
             sent = supervisor.hear_teleop((-0.1, 0), now)
         elif event == "toggle":
-            supervisor.configure(SupervisorSettings(enabled=not supervisor.settings.enabled))
+            supervisor.configure(
+                SupervisorSettings(enabled=not supervisor.settings.enabled, resume=True), now
+            )
+            supervisor.follow("odom", np.array([[3.0, 0]]), now)
         offset -= event == "jump"
         held = supervisor.tick(now) or sent or held
         if held != STOP:
@@ -104,23 +109,24 @@ def test_a_goal_in_the_map_moves_with_the_localiser_and_one_on_the_robot_stays_p
         supervisor.hear_scan(scan(0), 0)
         return supervisor.goal
 
-    supervisor.follow("/map", np.array([[1.0, 4]]))
+    supervisor.follow("/map", np.array([[1.0, 4]]), 0)
     assert goal_seen(0) is None
     frames.add("map", "odom", turned(math.pi / 2, x=1))
     assert goal_seen(0) == pytest.approx((4, 0))
     frames.add("map", "odom", turned(math.pi / 2, x=1, y=1))
     assert goal_seen(1) == pytest.approx((3, 0))
-    supervisor.follow("base_link", np.array([[2.0, 0]]))
+    supervisor.follow("base_link", np.array([[2.0, 0]]), 0)
     assert goal_seen(1) == goal_seen(2) == pytest.approx((3, 0))
-    supervisor.follow("odom", np.array([[math.nan, 0]]))
+    supervisor.follow("odom", np.array([[math.nan, 0]]), 0)
     assert goal_seen(0) is None
 
 
-@pytest.mark.parametrize(("resumed_at", "keeps_goal"), [(8.2, True), (0.0, False)])
+@pytest.mark.parametrize(("resumed_at", "keeps_goal"), [(8.1, True), (0.0, False)])
 def test_a_goal_does_not_outlive_the_odom_frame_that_it_was_given_in(resumed_at, keeps_goal):
     supervisor = supervise(goal=True)
-    supervisor.follow("odom", np.array([[12.0, 0]]))
+    supervisor.follow("odom", np.array([[12.0, 0]]), 0)
     supervisor.hear_odometry(odometry(8.0), 0)
+    supervisor.hear_scan(scan(0), 0)
     supervisor.hear_odometry(odometry(resumed_at), 20)
     assert (supervisor.hear_scan(scan(20), 20) != STOP) == keeps_goal
 
@@ -128,9 +134,9 @@ def test_a_goal_does_not_outlive_the_odom_frame_that_it_was_given_in(resumed_at,
 def test_the_mount_is_found_through_a_chain_of_transforms():
     frames = Frames()
     frames.add("base_link", "tower", turned(math.pi / 2, x=0.1))
-    assert frames.mounted(SCOUT, "base_link", "laser") is None
+    assert frames.mount("laser", "base_link") is None
     frames.add("/tower", "/laser", (0.2, 0, 0.3, 1, 0, 0, 0))  # upside down
-    lidar = frames.mounted(SCOUT, "base_link", "laser").lidar
+    lidar = frames.mount("laser", "base_link")
     assert (lidar.x, lidar.y, lidar.z, lidar.yaw) == pytest.approx((0.1, 0.2, 0.3, math.pi / 2), abs=1e-3)
     assert abs(lidar.roll) == pytest.approx(math.pi, abs=1e-3)
     frames.add("laser", "base_link", turned(0))  # a loop must not hang it

@@ -12,12 +12,15 @@ from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
 from scout_learn.jobs import simulate, train
 from scout_learn.learn.blockage import gap_width
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.formats.bags import open_bag
 from scout_learn.logs.formats.traces import write_traces
-from scout_learn.logs.load import load_demonstrations, load_scans
+from scout_learn.logs.load import load_scans
+from scout_learn.logs.playback import ROLES, moments
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.expert import Expert
-from scout_learn.sim.engine.simulator import Simulator
 from scout_learn.sim.rollout import record
+from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 
 ROBOT = Robot()
@@ -59,9 +62,9 @@ def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tm
     np.testing.assert_allclose(alone, trace.demonstrated, atol=1e-3)
 
     write_traces(tmp_path / "bag", ROBOT, [trace])
-    [table] = load_demonstrations([tmp_path / "bag"], BagSettings())[0].values()
     pilot.reset()
-    replayed = [pilot.decide(table.observation.take([row])).command[0] for row in range(len(table.time))]
+    with open_bag(tmp_path / "bag") as bag:
+        replayed = [pilot.drive(*moment[:3]) for moment in moments(bag, Drive(bag, BagSettings(), ROLES))]
     np.testing.assert_allclose(replayed, trace.demonstrated, atol=1e-3)
 
 
@@ -84,7 +87,7 @@ def test_a_clone_uses_the_lidar_and_is_driven_before_it_is_chosen(scout, bag, tm
 def test_a_clone_of_drives_that_idle_at_both_ends_moves_off_at_once(scout, tmp_path):
     def idling(trace):
         rows = np.clip(np.arange(-100, len(trace.scans) + 100), 0, len(trace.scans) - 1)
-        columns = {name: column[rows] for name, column in vars(trace).items() if column is not None}
+        columns = {name: column[rows] for name, column in vars(trace).items() if np.ndim(column)}
         for name in ("velocity", "demonstrated", "applied"):
             columns[name][:100] = columns[name][-100:] = 0
         return type(trace)(**columns)

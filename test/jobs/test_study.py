@@ -7,7 +7,7 @@ import pytest
 
 from own_policies import save_room
 from scout_learn.core.files import fingerprint
-from scout_learn.core.robot import PROFILES
+from scout_learn.core.robot import BUILT_IN
 from scout_learn.evaluation import cluster
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.inputs import files_of
@@ -29,7 +29,7 @@ test: {floor: slippery, episodes: 4, safety: no}
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    shutil.copy(PROFILES / "scout.yaml", folder / "robot.yaml")
+    shutil.copy(BUILT_IN["scout"], folder / "robot.yaml")
     simulate.run(simulate.Settings(world=str(save_room(folder)), episodes=2, out=folder / "bag"))
     (folder / "tiny.yaml").write_text(TINY)
     return folder / "tiny.yaml"

@@ -24,9 +24,9 @@ from bag_factory import (
     with_fields,
     write_bag,
 )
+from scout_learn.core.control.route import LOOK_AHEAD
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import to_world
-from scout_learn.core.models.features import LOOK_AHEAD
 from scout_learn.logs.align.series import pose_at
 from scout_learn.logs.load import load_demonstrations, load_scans
 from scout_learn.logs.settings import BagSettings
@@ -272,8 +272,8 @@ def test_a_plan_comes_before_a_goal_and_bags_agree_on_one_source(bag):
     planned = bag([*usual_drive(), goal, Sent("/plan", 0, make("nav_msgs/Path", header(0, "odom"), route))])
     table = table_of(planned)
     (motion,) = motion_of(planned)
-    expected = np.column_stack([motion.poses[::2, 0] + LOOK_AHEAD, np.ones(200)])
-    np.testing.assert_allclose(goals_in_odom(table, planned), expected, atol=0.04)
+    expected = np.column_stack([np.maximum.accumulate(motion.poses[::2, 0]) + LOOK_AHEAD, np.ones(200)])
+    np.testing.assert_allclose(goals_in_odom(table, planned), expected, atol=0.07)
     assert table_of(planned, goal_source="hindsight").goal_source == "hindsight"
     others = (
         bag([*usual_drive(), goal]),

@@ -157,7 +157,10 @@ def test_traces_come_back_as_they_were(tmp_path, name):
     traces = [trace_of(robot, steps, rng) for steps in (40, 3, 25)]
     write_traces(bag := tmp_path / "bag", robot, iter(traces))
     whole = Trace(
-        *(np.concatenate(columns) for columns in zip(*(vars(t).values() for t in traces), strict=True))
+        *(
+            np.concatenate(columns)
+            for columns in zip(*(list(vars(t).values())[:-1] for t in traces), strict=True)
+        )
     )
     table = table_of(bag)
     assert table.goal_source == "goal_pose" and np.bincount(table.episode).tolist() == [40, 3, 25]

@@ -1,6 +1,4 @@
 import struct
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import astuple
 
@@ -122,26 +120,6 @@ def test_paths_whose_poses_differ_in_size(frames, frame, form):
     assert columns.values[1].tolist() == [[place, -place] for place in range(len(frames))]
 
 
-@given(scans, odometries, st.sampled_from(["little", "big"]))
-def test_single_messages(sent_scan, sent_odometry, form):
-    one, other = (
-        cdr.scan_message(encoded(sent_scan, form)),
-        cdr.odometry_message(encoded(sent_odometry, form)),
-    )
-    np.testing.assert_array_equal(one.ranges, sent_scan.ranges)
-    for name in "angle_min", "angle_increment", "range_min", "range_max":
-        np.testing.assert_equal(getattr(one, name), getattr(sent_scan, name))
-    pose = other.pose.pose
-    np.testing.assert_equal(
-        [*vars(pose.position).values(), *vars(pose.orientation).values()], flat(sent_odometry.pose.pose)
-    )
-    np.testing.assert_equal(planar(other.twist.twist), planar(sent_odometry.twist.twist))
-    assert (one.header.frame_id, other.child_frame_id) == (
-        sent_scan.header.frame_id,
-        sent_odometry.child_frame_id,
-    )
-
-
 A_SCAN, A_POSE = scan(0, ANGLES, np.ones(360)), pose_stamped(0, "map", 1, 2)
 
 
@@ -165,17 +143,3 @@ def test_a_corrupt_length_is_an_error_and_allocates_nothing(message, length_at, 
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 1e6
-
-
-@pytest.mark.parametrize("decode", [cdr.scan_message, cdr.odometry_message])
-@pytest.mark.parametrize("size", [0, 3, 20, 100])
-def test_a_single_message_cut_short(decode, size):
-    with pytest.raises(ScoutError, match="corrupt"):
-        decode(serialized(A_SCAN)[:size])
-
-
-def test_the_decoder_needs_only_numpy():
-    code = (
-        "import sys, scout_learn.logs.cdr; print({'mcap', 'rosbags', 'yaml', 'zstandard'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

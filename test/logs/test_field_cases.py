@@ -105,7 +105,7 @@ def test_a_robot_is_derived_from_the_bag(clean):
     robot = clean.robot
     assert robot.limits == pytest.approx([0.3, 0.9], abs=0.01)
     assert (robot.lidar.beams, robot.lidar.rate, robot.lidar.range_max) == (360, 10, 12)
-    assert not robot.lidar.mask_body and not robot.lidar.self_hits
+    assert robot.assumed_body and not robot.lidar.self_hits
 
 
 @pytest.mark.parametrize("distance", [0.12, 0.25])

@@ -177,7 +177,7 @@ def test_bad_parameters_are_refused_in_one_line(graph, tiny, tmp_path):
 @pytest.mark.parametrize("kind", [Twist, TwistStamped])
 def test_a_human_wins_while_their_commands_are_fresh(graph, tiny, kind):
     base, drivers = Base(graph), graph.listen(String, "driver", convert=lambda message: message.data)
-    graph.start("policy_node", policy=tiny.aimless, enabled=True, teleop_timeout=1)
+    graph.start("policy_node", policy=tiny.aimless, enabled=True, teleop_timeout=1, resume=True)
     teleop, command = graph.publisher(kind, "cmd_vel_teleop"), messages.twist((-0.1, 0.7))
     graph.node.create_timer(
         0.05, lambda: command and teleop.publish(command if kind is Twist else kind(twist=command))

@@ -60,7 +60,7 @@ def test_only_the_humans_corrections_are_learnt_from(graph, tiny, tmp_path):
     base = Base(graph)
     base.pose = None  # it stands still, so odometry would show commands that were not obeyed
     logger = graph.start("logger", output="drive")
-    graph.start("policy_node", policy=tiny.aimless, enabled=True)
+    graph.start("policy_node", policy=tiny.aimless, enabled=True, resume=True)
     teleop = graph.node.create_publisher(Twist, "cmd_vel_teleop", 10)
     wait(lambda: teleop.get_subscription_count() == 2 and graph.node.count_subscribers("/driver"))
     for human in False, True, False:

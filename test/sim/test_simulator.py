@@ -10,8 +10,8 @@ from scout_learn.core.robot import Lidar, Robot, load_robot
 from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.engine.occupancy import Occupancy
-from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import record, rollout
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.planner import Field
 

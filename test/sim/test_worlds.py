@@ -9,8 +9,8 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import to_local
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.sim.drivers.expert import Expert
-from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import rollout
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds import barn
 from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn.sim.worlds.maps import load_map
@@ -83,12 +83,12 @@ def test_barn_follows_its_protocol_and_keeps_its_test_worlds_apart(data, tmp_pat
     folder, jackal = tmp_path / "barn", load_robot("jackal")
     worlds = open_worlds(str(folder), jackal)
     first = worlds.scenario(0)
-    assert (first.optimal_time, first.tolerance, first.body) == (
+    assert (first.rules.optimal_time, first.rules.tolerance, first.rules.contact_body) == (
         pytest.approx(13.592 / 2, abs=1e-3),
         1,
         (0.458, 0.416),
     )
-    assert len({worlds.scenario(seed).optimal_time for seed in range(30)}) == 3
+    assert len({worlds.scenario(seed).rules.optimal_time for seed in range(30)}) == 3
 
     copy = folder.rename(tmp_path / "copy")
     for number in (0, 6, 12):

@@ -27,6 +27,7 @@ COMMANDS = {
     "fit table": "fit one column of a CSV or TSV file from the others",
     "train": "train a policy in the simulator",
     "evaluate": "run policies on the same unseen scenarios",
+    "score": "play bags through a policy or a detector in shadow",
     "replay": "show one evaluated episode as a picture, an animation or a bag",
     "compare": 'say "run B", "keep A" or "cannot say"',
     "study": "train recipes over several seeds and compare them",

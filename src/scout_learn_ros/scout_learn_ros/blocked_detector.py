@@ -2,27 +2,22 @@
 
 import sys
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float32
 
-from scout_learn.core.control.pilot import Pilot, Reason
-from scout_learn.core.models.detector import Detector, load_detector
+from scout_learn.core.control.pilot import Pilot, watching_pilot
+from scout_learn.core.models.detector import THRESHOLD_HELP, load_detector
+from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
-from scout_learn.logs.formats.cdr import SCAN, scan_message
 from scout_learn_ros.support import markers, transforms
 from scout_learn_ros.support.graph import Sensor
 from scout_learn_ros.support.node import ERROR, LATEST, OK, ScoutNode, Status
-
-THRESHOLD_HELP = "the probability from which the detector says blocked; by default, the model's own"
-
-
-def with_threshold(detector: Detector, threshold: float | None) -> Detector:
-    return detector if threshold is None else replace(detector, threshold=threshold)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +34,7 @@ class BlockedDetector(ScoutNode):
     def __init__(self) -> None:
         super().__init__()
         self._fitted = load_detector(self.settings.detector)
-        robot = load_robot(self.settings.robot or self._fitted.robot)
+        robot = load_robot(self.settings.robot or self._fitted.robot, self._fitted.robot)
         self._mounting = transforms.Mounting(self, robot, transforms.listen(self))
         self._pilot: Pilot | None = None
         self._probability = 0.0
@@ -47,30 +42,29 @@ class BlockedDetector(ScoutNode):
         self._verdicts = self.publisher(Bool, "blocked")
         self._probabilities = self.publisher(Float32, "blocked_probability")
         self._scans, self._status, self._canvas = (
-            Sensor(self, "scan", SCAN),
+            Sensor(self, "scan"),
             Status(self),
             markers.Canvas(self),
         )
         self._state = OK, "waiting for a scan"
         self._fresh = False
-        self.subscribe(LaserScan, "scan", self._hear_scan, LATEST, raw=True)
+        self.subscribe(LaserScan, "scan", self._hear_scan, LATEST)
         self.every(0.1, self._report)
 
     def changed(self, names: list[str]) -> None:
-        self._detector = with_threshold(self._fitted, self.settings.threshold)
+        self._detector = self._fitted.with_threshold(self.settings.threshold)
         self._blocked = np.zeros(1, bool)  # the hysteresis of the old threshold must not outlast it
 
-    def _hear_scan(self, raw: bytes) -> None:
-        scan, self._scans.heard_at = scan_message(raw), time.monotonic()
+    def _hear_scan(self, scan: Any) -> None:
+        self._scans.heard_at = time.monotonic()
         robot = self._mounting.robot(self.settings.base_frame, scan.header.frame_id, self._scans.heard_at)
         if robot is None:
             return
         if self._pilot is None or robot is not self._pilot.robot:
-            # A pilot that stands still judges the scan exactly as the one that drives does.
-            self._pilot = Pilot(lambda seen: seen.velocity, robot, self._fitted, safety=None)
-        decision = self._pilot.decide(self._pilot.observe(scan))
+            self._pilot = watching_pilot(self._fitted, robot)
+        decision = self._pilot.answer(scan)
         reason = Reason(decision.reason[0])
-        if reason >= Reason.LIDAR_BLIND or decision.blocked_probability is None:
+        if reason.is_fault or decision.blocked_probability is None:
             self._state = ERROR, f"no verdict: {reason}"
             return
         self._blocked = self._detector.verdict(decision.blocked_probability, self._blocked)

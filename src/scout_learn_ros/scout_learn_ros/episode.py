@@ -28,7 +28,7 @@ def drive(policy: Path, detector: Path | None, out: Path, seed: int = 0, world: 
     started, detecting = time.monotonic(), {"detector": detector} if detector else {}
     nodes: dict[str, Json] = {
         # In lock-step the robot cannot move while the machine stalls, so a stall is no fault.
-        "policy_node": {"policy": policy, "enabled": True, "timeout": 10, **detecting},
+        "policy_node": {"policy": policy, "enabled": True, "timeout": 10, "simulated": True, **detecting},
         "logger": {"output": out, "use_sim_time": True},
         **({"blocked_detector": detecting} if detector else {}),
     }

@@ -20,7 +20,7 @@ from scout_learn.jobs import evaluate, exit_code
 from scout_learn_ros.support.job_node import JobNode
 
 LIVE_HELP = "score whatever publishes cmd_vel, in the world that scout_sim is running"
-_OF_THE_SIMULATOR = ("world", "robot", "floor", "dynamics", "blocked_share")
+_OF_THE_SIMULATOR = ("world", "robot", "floor", "lidar", "dynamics", "blocked_share")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import heapq
 import sys
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 from typing import Any
@@ -13,13 +13,15 @@ import numpy as np
 from rclpy.duration import Duration
 from rosgraph_msgs.msg import Clock
 
+from scout_learn.core.control.route import LOOK_AHEAD
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.models.features import LOOK_AHEAD
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
+from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.recording import frame_name
 from scout_learn.logs.align.topics import choose_topics
 from scout_learn.logs.formats import cdr
 from scout_learn.logs.formats.bags import Bag, Batch, open_bag
+from scout_learn.logs.goals import hindsight
 from scout_learn.logs.settings import BagSettings
 from scout_learn_ros.support import messages
 from scout_learn_ros.support.graph import WAIT_FOR_HELP, StartGate, message_class
@@ -82,9 +84,8 @@ class Player(ScoutNode):
     def _events(self, bag: Bag) -> Iterator[_Event]:
         picks = {name: value for name, value in vars(self.settings).items() if name.endswith("_topic")}
         topics = [topic for topic, count in bag.counts.items() if count]
-        chosen = choose_topics(
-            topics, BagSettings(namespace=self.settings.bag_namespace, **picks), list(_PLAYED)
-        )
+        reading = BagSettings(namespace=self.settings.bag_namespace, **picks)
+        chosen = choose_topics(topics, reading, list(_PLAYED))
         if "scan" not in chosen:
             raise ScoutError("has no LaserScan to play; see what it holds with `scout inspect`")
         sources = {role: [topic for topic in topics if topic.name == name] for role, name in chosen.items()}
@@ -93,7 +94,7 @@ class Player(ScoutNode):
             self.log.info(
                 f"the bag has no goals: playing the point that the robot reached {LOOK_AHEAD} m later"
             )
-            streams.insert(0, _hindsight(list(bag.read(sources["odom"]))))
+            streams.insert(0, _hindsight(bag, replace(reading, odom_topic=chosen["odom"])))
         return heapq.merge(*streams, key=itemgetter(0))
 
     def _stream(self, role: str, batches: Iterator[Batch]) -> Iterator[_Event]:
@@ -128,14 +129,11 @@ def _rebuilt(role: str, columns: Any, row: int) -> Any:
     return messages.transform(head, frame_name(columns.child[row]), values)
 
 
-def _hindsight(odometry: list[Batch]) -> Iterator[_Event]:
-    columns: Any = cdr.concatenate([batch.columns for batch in odometry])
-    times, path = np.concatenate([batch.received for batch in odometry]), columns.values[:, :2]
-    along = np.hypot(*np.diff(path, axis=0, prepend=path[:1]).T).cumsum()
-    later = np.minimum(np.searchsorted(along, along + LOOK_AHEAD), len(path) - 1)
-    frame = frame_name(columns.frame[0])
-    for time_ns, goal in zip(times.tolist(), path[later], strict=True):
-        yield time_ns, "goal_pose", messages.point(messages.header(time_ns, frame), goal)
+def _hindsight(bag: Bag, settings: BagSettings) -> Iterator[_Event]:
+    for odometry in Drive(bag, settings, ["odom"]).odometry:
+        times = bag.start + np.rint(odometry.received * 1e9).astype(int)
+        for time_ns, goal in zip(times.tolist(), hindsight(odometry, odometry.time), strict=True):
+            yield time_ns, "goal_pose", messages.point(messages.header(time_ns, odometry.frame), goal)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,22 +16,24 @@ from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
-from scout_learn.core.control.pilot import Pilot, Reason, load_pilot
-from scout_learn.core.control.safety import SafetySettings
-from scout_learn.core.control.supervisor import STOP, Command, Supervisor, SupervisorSettings
-from scout_learn.core.robot import ROBOT_HELP, Robot
+from scout_learn.core.control.pilot import load_pilot
+from scout_learn.core.control.safety import Safety, SafetySettings
+from scout_learn.core.control.supervisor import SHARED_TOPIC, STOP, Command, Supervisor, SupervisorSettings
+from scout_learn.core.models.detector import THRESHOLD_HELP
+from scout_learn.core.reasons import Reason
+from scout_learn.core.robot import ROBOT_HELP
+from scout_learn.core.sensing.senses import seconds_of
 from scout_learn.core.settings import REQUIRED, setting
-from scout_learn.logs.formats.cdr import ODOMETRY, PATH, SCAN, decode, odometry_message, scan_message
-from scout_learn_ros.blocked_detector import THRESHOLD_HELP, with_threshold
 from scout_learn_ros.support import markers, transforms
-from scout_learn_ros.support.commands import CommandPublisher, CommandSettings, follow_commands
-from scout_learn_ros.support.graph import Sensor
+from scout_learn_ros.support.commands import CommandPublisher, CommandSettings, RivalListener, follow_commands
+from scout_learn_ros.support.graph import Sensor, with_info
 from scout_learn_ros.support.messages import header, twist
 from scout_learn_ros.support.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
-from scout_learn_ros.support.quick_spin import quick_spin
 
 _TICK = 0.05  # s
-_LEVELS = {None: ERROR, Reason.CORRIDOR_BLOCKED: WARN} | {r: ERROR for r in Reason if r >= Reason.LIDAR_BLIND}
+_SERIAL = "publication_sequence_number"
+_LEVELS = {None: ERROR, Reason.CORRIDOR_BLOCKED: WARN, Reason.GAVE_UP: WARN}
+_LEVELS |= {reason: ERROR for reason in Reason if reason.is_fault}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,85 +52,94 @@ class PolicyNode(ScoutNode):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
-        self._fitted = pilot = load_pilot(settings.policy, settings.detector, settings.robot)
+        pilot = load_pilot(settings.policy, settings.detector, settings.robot)
+        self._detector = pilot.detector
         # With several messages waiting, they are taken in the order of subscription: the scan comes last.
         frames = transforms.listen(self)
-        self.subscribe(Odometry, "odom", self._hear_odometry, LATEST, raw=True)
-        self.subscribe(PoseStamped, "goal_pose", self._hear_goal, 1)
-        self.subscribe(Plan, "plan", self._hear_plan, 1, raw=True)
+        self._supervisor = Supervisor(pilot, settings, frames)
+        self.subscribe(Odometry, "odom", with_info(self._hear_odometry), LATEST)
+        self.subscribe(PoseStamped, "goal_pose", lambda goal: self._follow(goal, [goal]), 1)
+        self.subscribe(Plan, "plan", lambda plan: self._follow(plan, plan.poses), 1)
         self._teleop = follow_commands(self, "cmd_vel_teleop", self._hear_teleop)
-        self.subscribe(LaserScan, "scan", self._hear_scan, LATEST, raw=True)
+        self.subscribe(LaserScan, "scan", with_info(self._hear_scan), LATEST)
         self.create_service(SetBool, "~/enable", self._enable)
 
-        self._supervisor = Supervisor(pilot, settings, frames)
-        self._rebuild_pilot(pilot.robot)
+        self._tune()
         self._mounting = transforms.Mounting(self, pilot.robot, frames)
-        self._scans, self._odometry = Sensor(self, "scan", SCAN), Sensor(self, "odom", ODOMETRY)
+        self._scans, self._odometry = Sensor(self, "scan"), Sensor(self, "odom", "nav_msgs/msg/Odometry")
         self._commands = CommandPublisher(self, settings)
         self._commands.frame = settings.base_frame or "base_link"
+        self._rivals = RivalListener(self, self._commands, self._hear_rival)
         self._proposals = self.publisher(TwistStamped, "proposal")
         self._drivers = self.publisher(String, "driver", LATCHED)
         self._heartbeats = self.publisher(Bool, "heartbeat", 1)
         self._status, self._canvas = Status(self), markers.Canvas(self)
         self._driver, self._ticks = "", 0
         self._may_be_moving = False
+        self.every(_TICK, self._tick)
         self.log.info("ready, and enabled" if settings.enabled else "ready, in shadow: set enabled to drive")
 
-    def run(self) -> None:
-        quick_spin(self, _TICK, self._tick)
-
     def changed(self, names: list[str]) -> None:
-        self._supervisor.configure(self.settings)
-        if names != ["enabled"]:
-            self._rebuild_pilot(self._supervisor.pilot.robot)
+        if "enabled" in names:
+            self._supervisor.configure(self.settings, time.monotonic())
+        if "threshold" in names:  # the hysteresis of the old one must not outlast it
+            state = self._supervisor.pilot.state
+            state.alarmed[:] = state.sure[:] = False
+        self._tune()
         self._tick()
 
     def close(self) -> None:
-        if self.settings.enabled or self._may_be_moving:
+        if self._is_in_charge():
             self._commands.stop()
         self._drivers.publish(String(data="none"))
         self._heartbeats.publish(Bool(data=False))
 
-    def _rebuild_pilot(self, robot: Robot) -> None:
-        settings, fitted = self.settings, self._fitted
-        detector = fitted.detector and with_threshold(fitted.detector, settings.threshold)
-        self._supervisor.pilot = Pilot(fitted.policy, robot, detector, settings.only(SafetySettings))
+    def _tune(self) -> None:
+        pilot = self._supervisor.pilot
+        pilot.detector = self._detector and self._detector.with_threshold(self.settings.threshold)
+        pilot.safety = Safety(pilot.robot, self.settings.only(SafetySettings))
+
+    def _is_in_charge(self) -> bool:
+        return self._may_be_moving or (self.settings.enabled and self._supervisor.paused != SHARED_TOPIC)
 
     def _enable(self, request: Any, response: Any) -> Any:
-        response.success = self.set_parameters([Parameter("enabled", value=request.data)])[0].successful
-        response.message = "enabled" if self.settings.enabled else "in shadow"
+        (result,) = self.set_parameters([Parameter("enabled", value=request.data)])
+        response.success = result.successful
+        response.message = result.reason or ("enabled" if self.settings.enabled else "in shadow")
         return response
 
-    def _hear_goal(self, goal: Any) -> None:
-        self._supervisor.follow(
-            goal.header.frame_id, np.array([[goal.pose.position.x, goal.pose.position.y]])
-        )
+    def _follow(self, message: Any, poses: list[Any]) -> None:
+        points = np.array([(one.pose.position.x, one.pose.position.y) for one in poses])
+        self._supervisor.follow(message.header.frame_id, points, time.monotonic(), seconds_of(message))
 
-    def _hear_plan(self, raw: bytes) -> None:
-        """As Python objects, a long plan's poses would hold up the scans."""
-        plan: Any = decode(PATH, raw, np.array([0]), np.array([len(raw)]))
-        self._supervisor.follow(plan.frame[0].decode(errors="replace"), plan.values[0])
-
-    def _hear_odometry(self, raw: bytes) -> None:
-        odom, self._odometry.heard_at = odometry_message(raw), time.monotonic()
-        self._supervisor.hear_odometry(odom, self._odometry.heard_at)
+    def _hear_odometry(self, odom: Any, info: Mapping[str, Any]) -> None:
+        self._odometry.heard_at = time.monotonic()
+        self._supervisor.hear_odometry(odom, self._odometry.heard_at, info.get(_SERIAL))
         self._commands.frame = self.settings.base_frame or odom.child_frame_id or "base_link"
+        self._commands.clock_ahead = float(np.nan_to_num(seconds_of(odom) - self._ros_time()))
 
     def _hear_teleop(self, command: Command) -> None:
         self._send(self._supervisor.hear_teleop(command, time.monotonic()))
 
-    def _hear_scan(self, raw: bytes) -> None:
-        scan, supervisor = scan_message(raw), self._supervisor
+    def _hear_rival(self, command: Command) -> None:
+        self._send(self._supervisor.hear_rival(command, time.monotonic()))
+
+    def _hear_scan(self, scan: Any, info: Mapping[str, Any]) -> None:
+        supervisor, before = self._supervisor, self._supervisor.reason
         self._scans.heard_at = now = time.monotonic()
         robot = self._mounting.robot(self._commands.frame, scan.header.frame_id, now)
         if robot is None:
             self._send(supervisor.halt("waiting for the lidar's transform", now))
         else:
-            if robot is not supervisor.pilot.robot:
-                self._rebuild_pilot(robot)
-            self._send(supervisor.hear_scan(scan, now))
+            supervisor.pilot.robot = robot
+            self._send(supervisor.hear_scan(scan, now, self._ros_time(), info.get(_SERIAL)))
+        if supervisor.reason != before:
+            self._report()
         if self._proposals.get_subscription_count():
             self._propose(scan.header.stamp)
+
+    def _ros_time(self) -> float:
+        return self.get_clock().now().nanoseconds / 1e9
 
     def _send(self, command: Command | None) -> None:
         if self._supervisor.driver != self._driver:
@@ -149,9 +161,10 @@ class PolicyNode(ScoutNode):
         if not self._ticks % 5 or not self._commands.connected:
             self._commands.refresh()
             self._teleop.refresh()
+            self._rivals.refresh()
         if not self._ticks % 20:
             self._driver = ""  # said again, for a bag that starts now
-        self._heartbeats.publish(Bool(data=self.settings.enabled or self._may_be_moving))
+        self._heartbeats.publish(Bool(data=self._is_in_charge()))
         self._send(self._supervisor.tick(time.monotonic()))
         self._report()
         if not self._ticks % 2:
@@ -166,12 +179,15 @@ class PolicyNode(ScoutNode):
             level, text = (ERROR, silence) if silence else (OK if "waiting" in text else ERROR, text)
         elif text.startswith("no goal:"):
             level = ERROR
+        elif supervisor.paused:
+            level = max(level, WARN)
         elif enabled and not self._commands.connected:
             level, text = WARN, f"{text}, but no base subscribes to {self.resolve_topic_name('cmd_vel')}"
         prefix = "in shadow: " if not enabled else "a human is driving: " if self._driver == "human" else ""
         probability = supervisor.decision and supervisor.decision.blocked_probability
         blocked = None if probability is None else round(float(probability[0]), 3)
-        self._status.report(level, prefix + text, driver=self._driver, blocked_probability=blocked)
+        values = {"reason": supervisor.reason, "goal": supervisor.goals_taken, "blocked_probability": blocked}
+        self._status.report(level, prefix + text, driver=self._driver, **values)
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ from scout_learn.core.settings import setting
 from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.pushes import Pushes
-from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import Scorekeeper
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn_ros.support import messages
 from scout_learn_ros.support.commands import follow_commands
@@ -96,7 +96,9 @@ class ScoutSim(ScoutNode):
     def _reset(self, seed: int) -> None:
         settings = self.settings
         scenario = self._worlds.scenario(seed, settings.split)
-        self._simulator = simulator = Simulator([scenario], self._robot, settings.floor, self._twin)
+        self._simulator = simulator = Simulator(
+            [scenario], self._robot, settings.floor, self._twin, settings.lidar
+        )
         if settings.expert:
             self._pilot = Pilot(Expert(simulator), self._robot)
             self._pushes = Pushes(simulator, settings.noise)
@@ -114,7 +116,7 @@ class ScoutSim(ScoutNode):
 
     def _hear_answer(self, proposal: Any) -> None:
         stamp = proposal.header.stamp
-        if stamp.sec * 10**9 + stamp.nanosec == self._time:
+        if stamp.sec * 10**9 + stamp.nanosec == self._time - round(self._simulator.scan_age[0] * 1e9):
             self._answered = True
             if self._due:
                 self._tick()
@@ -162,8 +164,7 @@ class ScoutSim(ScoutNode):
     def _demonstrate(self, scan: Any) -> None:
         self._check_alone()
         simulator = self._simulator
-        seen = self._pilot.observe(scan)._replace(goal=simulator.goal(), velocity=simulator.velocity)
-        command = self._pilot.decide(seen).command
+        command = self._pilot.decide(simulator.sense(scan), simulator.aim()).command
         applied = self._pushes(simulator, command)[0].tolist()
         self._demonstrated.publish(messages.twist(command[0]))
         self._applied.publish(messages.twist(applied))

@@ -6,12 +6,13 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from rclpy.qos import qos_profile_sensor_data
 from std_msgs.msg import Bool
 
 from scout_learn.core.control.supervisor import STOP, STOPS_SENT
 from scout_learn.core.settings import setting
 from scout_learn_ros.support.commands import CommandPublisher, CommandSettings
-from scout_learn_ros.support.node import ERROR, LATEST, OK, ScoutNode, Status
+from scout_learn_ros.support.node import ERROR, OK, ScoutNode, Status
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +28,9 @@ class Watchdog(ScoutNode):
         self._commands, self._status = CommandPublisher(self, self.settings), Status(self)
         self._deadline = math.inf  # finite while policy_node may be moving the robot
         self._stops_left = 0
+        self._shadow_at, self._has_company = -math.inf, False
         self._state = OK, "waiting for policy_node"
-        self.subscribe(Bool, "heartbeat", self._hear, LATEST)
+        self.subscribe(Bool, "heartbeat", self._hear, qos_profile_sensor_data)
         self.every(0.05, self._check)
 
     def close(self) -> None:
@@ -37,8 +39,15 @@ class Watchdog(ScoutNode):
             self._commands.stop()
 
     def _hear(self, enabled: Any) -> None:
-        self._deadline = time.monotonic() + self.settings.timeout if enabled.data else math.inf
-        self._state = OK, "watching policy_node" if enabled.data else "policy_node is in shadow"
+        """False says that the enabled node was disabled, unless one in shadow has said it all along."""
+        now, armed = time.monotonic(), self._deadline < math.inf
+        if enabled.data:
+            self._deadline, self._state = now + self.settings.timeout, (OK, "watching policy_node")
+            self._has_company = now - self._shadow_at < self.settings.timeout
+            return
+        self._shadow_at = now
+        if not (self._has_company and (armed or self._state[0] == ERROR)):
+            self._deadline, self._state = math.inf, (OK, "policy_node is in shadow")
 
     def _check(self) -> None:
         if time.monotonic() > self._deadline:

@@ -1,15 +1,17 @@
 """The tree of coordinate frames, with each frame's latest transform."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from transforms3d.euler import mat2euler
 from transforms3d.quaternions import quat2mat
 
-from scout_learn.core.robot import Robot
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.robot import Mount
 from scout_learn.core.types import Array
+
+_BASE_NAMES = ("base_footprint", "base_link", "base", "chassis", "chassis_link")
 
 
 class Frames:
@@ -36,13 +38,30 @@ class Frames:
             return None
         return np.linalg.solve(self._chain(down[: down.index(shared)]), self._chain(up[: up.index(shared)]))
 
-    def mounted(self, robot: Robot, base: str, lidar: str) -> Robot | None:
-        """The profile with its lidar where the transforms put it, if they do."""
-        matrix = self.lookup(base, lidar)
-        if matrix is None or base.lstrip("/") == lidar.lstrip("/"):
-            return None
-        x, y, z, roll, pitch, yaw = np.round([*matrix[:3, 3], *mat2euler(matrix)], 4).tolist()
-        return replace(robot, lidar=replace(robot.lidar, x=x, y=y, z=z, roll=roll, pitch=pitch, yaw=yaw))
+    def mount(self, lidar: str, base: str) -> Mount | None:
+        """Where the transforms put the lidar's frame: on `base` or, failing that, on a base's usual name."""
+        chain = self.ancestry(self.known_as(lidar))
+        usual = [frame for frame in reversed(chain) if frame.rpartition("/")[2] in _BASE_NAMES]
+        for frame in filter(None, [base, *usual]):
+            if (matrix := self.lookup(frame, chain[0])) is not None:
+                numbers = np.round([*matrix[:3, 3], *mat2euler(matrix)], 9) + 0.0  # -0.0 becomes 0.0
+                try:
+                    return Mount(
+                        **dict(zip(("x", "y", "z", "roll", "pitch", "yaw"), numbers.tolist(), strict=True))
+                    )
+                except ScoutError as error:
+                    raise ScoutError(
+                        f"the transform from {frame} to {chain[0]} is no mount: {error}"
+                    ) from error
+        return None
+
+    def known_as(self, frame: str) -> str:
+        """Drivers often leave off a prefix that the transforms have, or add one."""
+        frame = frame.lstrip("/")
+        alike = [
+            name for name in self._links if f"/{name}".endswith(f"/{frame}") or frame.endswith(f"/{name}")
+        ]
+        return alike[0] if len(alike) == 1 else frame
 
     def _chain(self, frames: list[str]) -> Array:
         matrix = np.eye(4)

@@ -47,10 +47,3 @@ def arc(command: Array, duration: Any) -> Array:
     turn = command[..., 1] * duration
     chord = command[..., 0] * duration * np.sinc(turn / math.tau)
     return np.stack([chord * np.cos(turn / 2), chord * np.sin(turn / 2), turn], axis=-1)
-
-
-def look_ahead(route: Array, position: Array, distance: float) -> Array:
-    """The point `distance` along a route (points, 2), counted from its point nearest to `position`."""
-    ahead = route[np.argmin(np.hypot(*(route - position[:2]).T)) :]
-    along = np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(ahead, axis=0).T))])
-    return np.array([np.interp(distance, along, ahead[:, 0]), np.interp(distance, along, ahead[:, 1])])

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
@@ -57,6 +59,7 @@ class Trace:
     pose: Array  # (T, 3) ground truth, in the map frame
     people: Array  # (T, people, 3) x, y and radius, in the map frame
     blocked: Array | None = None  # (T,) ground truth for the detector
+    scan_age: float = 0.0  # s by which the scans came late
 
     def __post_init__(self) -> None:
-        _check_lengths(*vars(self).values())
+        _check_lengths(*(column for column in vars(self).values() if isinstance(column, np.ndarray)))

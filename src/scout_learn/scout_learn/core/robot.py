@@ -1,7 +1,7 @@
 """The robot profile: body, limits, drive train and lidar."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -9,10 +9,10 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.settings import BaseSettings, setting
-from scout_learn.core.types import Array
+from scout_learn.core.types import Array, Json
 
 MAX_BEAMS = 20_000
-PROFILES = Path(__file__).with_name("robots")
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("robots").glob("*.yaml"))}
 ROBOT_HELP = "scout, turtlebot3_burger, turtlebot4, jackal, or a profile's YAML file"
 
 
@@ -62,6 +62,7 @@ class Robot(BaseSettings):
     width: float = setting(0.36, "body width", unit="m", low=0.02, high=3)
     corner_radius: float = setting(0.0, "half the width makes a round body", unit="m", low=0, high=1.5)
     centre: float = setting(0.0, "body centre ahead of the base origin", unit="m", low=-1.5, high=1.5)
+    assumed_body: bool = setting(False, "the body is a guess, and good for shadow only")
     max_speed: float = setting(0.8, "top speed", unit="m/s", low=0.01, high=10)
     max_turn_rate: float = setting(1.8, "top turn rate", unit="rad/s", low=0.01, high=20)
     max_acceleration: float = setting(1.5, "speeding up and braking", unit="m/s²", low=0.05, high=100)
@@ -86,6 +87,15 @@ class Robot(BaseSettings):
     @property
     def limits(self) -> Array:
         return np.array([self.max_speed, self.max_turn_rate])
+
+    @cached_property
+    def accelerations(self) -> Array:
+        return np.array([self.max_acceleration, self.max_turn_acceleration])
+
+    @property
+    def reaction_time(self) -> float:
+        """Seconds from something's coming into view until the wheels answer."""
+        return self.period + self.delay + self.lag
 
     @cached_property
     def core(self) -> tuple[float, float]:
@@ -114,12 +124,39 @@ class Robot(BaseSettings):
         return np.vstack([points, points[:1]]) + np.array([self.centre, 0])
 
 
-def load_robot(robot: "str | Path | Robot") -> Robot:
-    """A built-in profile by name, or a user's own by its file."""
+def load_robot(robot: "str | Path | Robot", base: Robot | None = None) -> Robot:
+    """A built-in profile by name, or a user's own by its file.
+
+    A file changes only what it states in `base`, which is what a model or a bag already says of the robot. A
+    built-in profile states all but how this very robot's lidar was found to be mounted.
+    """
     if isinstance(robot, Robot):
         return robot
-    built_in = {path.stem: path for path in sorted(PROFILES.glob("*.yaml"))}
-    path = built_in.get(str(robot), Path(robot).expanduser())
+    if str(robot) in BUILT_IN:
+        profile = Robot.read(BUILT_IN[str(robot)])
+        if base is None or not (base.assumed_body or base.name == profile.name):
+            return profile
+        return replace(
+            profile,
+            lidar=replace(profile.lidar, **vars(base.lidar.only(Mount)), self_hits=base.lidar.self_hits),
+        )
+    path = Path(robot).expanduser()
     if not path.suffix and not path.is_file():
-        raise ScoutError(f"unknown robot {str(robot)!r}; give a YAML file or {suggest(str(robot), built_in)}")
-    return Robot.read(path)
+        raise ScoutError(f"unknown robot {str(robot)!r}; give a YAML file or {suggest(str(robot), BUILT_IN)}")
+    return Robot.read(path, lambda stated: _changed(base or Robot(), stated))
+
+
+def stored_robot(values: Json) -> Robot:
+    """A profile from a model, a result or a bag. Version 1 marked an assumed body only by its name."""
+    if "assumed_body" not in values and values.get("name") == "recorded robot":
+        values = values | {"assumed_body": True, "lidar": values["lidar"] | {"mask_body": True}}
+    return Robot.parse(values)
+
+
+def _changed(base: Robot, stated: Json) -> Json:
+    values = base.as_json()
+    if {"length", "width"} <= stated.keys():
+        values["assumed_body"] = False
+    if isinstance(stated.get("lidar"), dict):
+        stated = stated | {"lidar": values["lidar"] | stated["lidar"]}
+    return values | stated

@@ -6,7 +6,7 @@ import numbers
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -100,8 +100,9 @@ class BaseSettings:
         return cls(**{name: _parsed(value, known[name].kind, known[name]) for name, value in values.items()})
 
     @classmethod
-    def read(cls: type[_Self], path: Path) -> _Self:
-        values = read_yaml(path)
+    def read(cls: type[_Self], path: Path, adapt: Callable[[Json], Json] = dict) -> _Self:
+        """From a YAML file, whose values first pass through `adapt`."""
+        values = adapt(read_yaml(path))
         try:
             return cls.parse(values)
         except ScoutError as error:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from scout_learn.core.robot import ROBOT_HELP
+from scout_learn.core.robot import ROBOT_HELP, Robot
 from scout_learn.core.settings import BaseSettings, setting
 
 if TYPE_CHECKING:
@@ -18,8 +18,17 @@ class SimulationSettings(BaseSettings):
     world: str = setting("corridor", "corridor, a map_server YAML file, or the BARN benchmark's folder")
     robot: str = setting("scout", ROBOT_HELP)
     floor: Literal["nominal", "randomised", "slippery"] = setting("nominal", "slip, delay, gain and noise")
+    lidar: Literal["auto", "tidy", "rude"] = setting(
+        "auto", "rude has dark patches, late scans, and zero for too close; auto is rude, but for BARN"
+    )
     dynamics: Path | None = setting(None, "move like the robot that this dynamics model was fitted to")
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+
+    def resolved_lidar(self, robot: Robot) -> str:
+        """`lidar`, with auto replaced by what the world's rules say."""
+        from scout_learn.sim.worlds.catalogue import open_worlds
+
+        return open_worlds(self.world, robot).scenario(0).rules.lidar if self.lidar == "auto" else self.lidar
 
     def twin(self) -> "Dynamics | None":
         if not self.dynamics:

@@ -12,7 +12,8 @@ import numpy as np
 from scout_learn import __version__
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import atomic, fingerprint, read_text
-from scout_learn.core.robot import Robot
+from scout_learn.core.reasons import Reason
+from scout_learn.core.robot import Robot, stored_robot
 from scout_learn.core.types import Json
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.inputs import map_image
@@ -22,10 +23,11 @@ if TYPE_CHECKING:
     from scout_learn.sim.rollout import Episodes
     from scout_learn.sim.worlds.scenario import Scenario
 
-FORMAT, FORMAT_VERSION = "scout-evaluation", 1
+FORMAT, FORMAT_VERSION = "scout-evaluation", 2
 OUTCOMES = ("success", "collision", "timeout", "error")
 MAX_MEGABYTES = 500
 FAILURES_KEPT = 3
+_ENDING = ("outcome", "reason", "gave_up", "hit")  # the columns that say why an episode stopped
 
 
 class Runs(NamedTuple):
@@ -37,7 +39,12 @@ class Runs(NamedTuple):
 
 def run_columns(episodes: "Episodes", errors: Mapping[int, str]) -> Json:
     """`errors` holds, by row, what the policy raised."""
-    columns = {name: column.round(4).tolist() for name, column in vars(episodes).items()}
+    from scout_learn.sim.simulator import HIT
+
+    columns = {name: (1 * column).round(4).tolist() for name, column in vars(episodes).items()}
+    columns["hit"] = [HIT[index] for index in columns["hit"]]
+    columns["reason"] = [str(Reason(value)) for value in columns["reason"]]
+    columns["gave_up"] = list(map(bool, columns["gave_up"]))
     columns["error"] = [errors.get(row) for row in range(len(episodes.outcome))]
     columns["outcome"] = [
         "error" if error else OUTCOMES[outcome - 1]
@@ -49,12 +56,12 @@ def run_columns(episodes: "Episodes", errors: Mapping[int, str]) -> Json:
 def scenario_columns(scenarios: Sequence["Scenario"]) -> Json:
     """Episodes with the same `layout` are repeats, and not independent."""
     seeds = [int(scenario.seed) for scenario in scenarios]
-    if scenarios[0].optimal_time is None:
+    if not scenarios[0].rules.benchmark:
         return {"seed": seeds, "layout": seeds, "blocked": [s.blocked_at is not None for s in scenarios]}
     return {
         "seed": seeds,
         "layout": [zlib.crc32(scenario.circles.tobytes()) for scenario in scenarios],
-        "optimal_time": [round(scenario.optimal_time or 0, 6) for scenario in scenarios],
+        "optimal_time": [round(scenario.rules.optimal_time, 6) for scenario in scenarios],
     }
 
 
@@ -98,9 +105,21 @@ def summarise(name: str, scenarios: Json, parts: Sequence[Runs], sha256: str | N
             }
             for message, count in Counter(filter(None, columns["error"])).most_common(3)
         ],
+        "endings": dict(Counter(map(_ending, *(columns[key] for key in _ENDING))).most_common()),
         "failures": _varied(failures),
         "runs": {key: column for key, column in columns.items() if key != "error" or any(column)},
     }
+
+
+def _ending(outcome: str, reason: str, gave_up: bool, hit: str | None) -> str:
+    """Why an episode stopped, in words."""
+    if outcome == "collision":
+        return f"hit {'an' if hit == 'obstacle' else 'a'} {hit}"
+    if outcome != "timeout":
+        return {"success": "arrived"}.get(outcome, outcome)
+    if reason == str(Reason.ARRIVED):
+        return "stopped where odometry put the goal"
+    return f"{'gave up' if gave_up else 'ran out of time'} ({reason})"
 
 
 def _varied(failures: list[Json]) -> list[Json]:
@@ -116,7 +135,7 @@ def assemble(conditions: Conditions, robot: Robot, scenarios: Json, policies: li
         "format_version": FORMAT_VERSION,
         "scout_version": __version__,
         "folder": str(Path.cwd()),  # what relative paths start from
-        "settings": conditions.only(Conditions).as_json(),
+        "settings": conditions.only(Conditions).as_json() | {"lidar": conditions.resolved_lidar(robot)},
         "robot": robot.as_json(),
         "twin": twin.summary if twin else None,
         "hashes": input_hashes(conditions),
@@ -160,6 +179,9 @@ def load(path: Path) -> Json:
             raise LookupError
         if result["format_version"] > FORMAT_VERSION:
             raise ScoutError(f"{path}: its format is newer than this Scout; upgrade it")
+        if result["format_version"] == 1:  # its lidar was never rude
+            result["settings"]["lidar"] = "tidy"
+            result["robot"] = stored_robot(result["robot"]).as_json()
         Conditions.parse(result["settings"]), Robot.parse(result["robot"]), dict(result["hashes"])
         count = len(result["scenarios"]["seed"])
         for policy in result["policies"]:

@@ -15,7 +15,7 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.models.detector import load_detector
 from scout_learn.core.models.policy import LearnedPolicy, Policy, load_policy
 from scout_learn.core.records import Trace
-from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.robot import Robot, load_robot, stored_robot
 from scout_learn.core.types import Array, Json
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
@@ -24,8 +24,8 @@ from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.user_policy import UserPolicy, import_policy
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
-from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn.sim.worlds.scenario import Scenario
 from scout_learn.workers import chunked
@@ -73,7 +73,7 @@ def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
     """Unless told otherwise, a model drives the robot that it was made for."""
     made_for = {named.model.robot: named.name for named in policies if named.model}
     if asked or not made_for:
-        return load_robot(asked or "scout")
+        return load_robot(asked or "scout", next(iter(made_for), None))
     if len(made_for) > 1:
         models = " and ".join(f"{name} ({robot.name})" for robot, name in made_for.items())
         raise ScoutError(f"{models} were made for different robot profiles; choose one with --robot")
@@ -93,7 +93,7 @@ class Trial:
     @classmethod
     def of(cls, result: Json) -> "Trial":
         conditions = relocated(Conditions.parse(result["settings"]), folder_of(result).joinpath)
-        return cls(conditions, Robot.parse(result["robot"]))
+        return cls(conditions, stored_robot(result["robot"]))
 
     def for_baseline(self) -> "Trial":
         episodes = min(self.conditions.episodes, _BASELINE_EPISODES)
@@ -144,16 +144,19 @@ class Trial:
         # Recording the whole chunk would take gigabytes, so its commands are played to the one robot.
         alone = self._simulator([scenarios[episode]])
 
-        def play(_: object) -> Array:
+        def play(*_: object) -> Array:
             if alone.ticks == len(commands) - 1:
                 alone.outcome[:] = Outcome.TIMEOUT
             return commands[alone.ticks]
 
-        _, (trace,) = record(alone, Pilot(play, self.robot, safety=None))
+        idle = Pilot(lambda seen: seen.velocity, self.robot, safety=None, patience=np.inf)
+        _, (trace,) = record(alone, idle, play)
+        trace = replace(trace, demonstrated=trace.applied)
         return scenarios[episode], trace, row
 
     def _simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
-        return Simulator(scenarios, self.robot, self.conditions.floor, self.conditions.twin())
+        conditions = self.conditions
+        return Simulator(scenarios, self.robot, conditions.floor, conditions.twin(), conditions.lidar)
 
     def _start(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
         conditions, simulator = self.conditions, self._simulator(scenarios)
@@ -175,8 +178,8 @@ class _PathKeeper(Scorekeeper):
         self._poses = [(simulator.episodes, simulator.pose)]
         self._people: dict[int, Array] = {}
 
-    def record(self, commands: Array, reasons: Array | None = None) -> None:
-        super().record(commands, reasons)
+    def record(self, commands: Array, reasons: Array | None = None, spent: Array | None = None) -> None:
+        super().record(commands, reasons, spent)
         simulator = self._simulator
         self._poses.append((simulator.episodes, simulator.pose))
         failed = simulator.outcome > Outcome.SUCCESS

@@ -15,7 +15,7 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.features import Observation
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.simulator import Outcome, Simulator
+from scout_learn.sim.simulator import Outcome, Simulator
 
 
 @cache

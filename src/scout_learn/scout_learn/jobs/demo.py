@@ -130,8 +130,8 @@ def _write_report(out: Path, result: Json) -> None:
     from scout_learn.report.outcomes import headline
     from scout_learn.report.page import Picture, Section, write_page
     from scout_learn.report.pages import evaluation_sections
-    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import record
+    from scout_learn.sim.simulator import Outcome, Simulator
     from scout_learn.sim.worlds.corridors import Corridors
 
     pilot, evaluation = load_pilot(out / "policy.npz"), result["evaluation"]

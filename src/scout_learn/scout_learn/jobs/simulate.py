@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.file_kinds import NEW
@@ -19,6 +20,9 @@ _CHUNK = 100  # episodes in memory at once
 @dataclass(frozen=True, kw_only=True)
 class Settings(SimulationSettings):
     out: Path = setting(REQUIRED, "the bag to write: a new folder", writes=NEW)
+    lidar: Literal["auto", "tidy", "rude"] = setting(
+        "tidy", "rude has dark patches, late scans, and zero for too close"
+    )
     episodes: int = setting(100, "drives to record", low=1, high=100_000)
     noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
     blocked_share: float = setting(0.2, "share of corridors that are fully blocked", low=0, high=1)
@@ -28,8 +32,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.formats.traces import write_traces
     from scout_learn.sim.drivers.expert import Expert
     from scout_learn.sim.drivers.pushes import Pushes
-    from scout_learn.sim.engine.simulator import Outcome, Simulator
     from scout_learn.sim.rollout import record
+    from scout_learn.sim.simulator import Outcome, Simulator
     from scout_learn.sim.worlds.catalogue import open_worlds
 
     robot, twin = load_robot(settings.robot), settings.twin()
@@ -41,7 +45,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             progress("Simulating", done / settings.episodes)
             numbers = range(done, min(done + _CHUNK, settings.episodes))
             scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
-            simulator = Simulator(scenarios, robot, settings.floor, twin)
+            simulator = Simulator(scenarios, robot, settings.floor, twin, settings.lidar)
             pilot, pushes = Pilot(Expert(simulator), robot), Pushes(simulator, settings.noise)
             episodes, recorded = record(simulator, pilot, pushes, label_blocked=True)
             counts["scans"] += int(episodes.steps.sum())

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from scout_learn.core.control.route import LOOK_AHEAD, Routes
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.geometry import between, compose, look_ahead, to_local, to_world
-from scout_learn.core.models.features import LOOK_AHEAD
+from scout_learn.core.geometry import between, compose, to_local, to_world
 from scout_learn.core.records import GoalSource
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import odom_frame_in
 from scout_learn.logs.align.recording import Stream, frame_name
-from scout_learn.logs.align.series import latest
+from scout_learn.logs.align.series import latest, stretches
 
 _HINDSIGHT = 1.0, 3.0  # m along the path
 _GOLDEN_RATIO = 0.618034  # its multiples spread evenly, with no seed to keep
@@ -21,14 +21,14 @@ def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
     """Those scans' goals (rows, 2) by each source that the bag has and the user allows, the best first."""
     goals: dict[GoalSource, Array] = {}
     if drive.has_odometry:
-        hindsight = _hindsight(drive, rows)
+        later = _in_hindsight(drive, rows)
         for source in ("plan", "goal_pose"):
             if source in drive.streams:
                 stated = _stated(drive, drive.streams[source], rows)
                 known = np.isfinite(stated[:, 0])
                 if known.sum() >= max(len(rows) / 2, 1):
-                    goals[source] = np.where(known[:, None], stated, hindsight)
-        goals["hindsight"] = hindsight
+                    goals[source] = np.where(known[:, None], stated, later)
+        goals["hindsight"] = later
     goals["none"] = np.full((len(rows), 2), np.nan)
     wanted = drive.settings.goal_source
     if wanted == "auto":
@@ -38,21 +38,24 @@ def find_goals(drive: Drive, rows: Array) -> dict[GoalSource, Array]:
     return {wanted: goals[wanted]}
 
 
-def _hindsight(drive: Drive, rows: Array) -> Array:
-    """The robot's own position further on. By distance, as a fixed time would give away the speed."""
+def hindsight(poses: Stream, times: Array, ahead: float | Array = LOOK_AHEAD) -> Array:
+    """Where the robot was `ahead` metres after each time. A fixed time would give away the speed."""
+    # Where the recording ends is no goal, so the path goes straight on.
+    beyond = to_world(poses.values[-1, :3], np.array([_HINDSIGHT[1], 0]))
+    path = np.vstack([poses.values[:, :2], beyond])
+    along = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
+    target = np.interp(times, poses.time, along[:-1]) + ahead
+    return np.column_stack([np.interp(target, along, column) for column in path.T])
+
+
+def _in_hindsight(drive: Drive, rows: Array) -> Array:
     state = drive.odometry_at_scans
     goals = np.full((len(rows), 2), np.nan)
     stretch_of, times, poses = state.stretch[rows], drive.streams["scan"].time[rows], state.pose[rows]
     ahead = _HINDSIGHT[0] + (_HINDSIGHT[1] - _HINDSIGHT[0]) * (_GOLDEN_RATIO * np.arange(len(rows)) % 1)
     for number, stretch in enumerate(drive.odometry):
         inside = slice(*np.searchsorted(stretch_of, [number, number + 1]))
-        # Where the recording ends is no goal, so the path goes straight on.
-        beyond = to_world(stretch.values[-1, :3], np.array([_HINDSIGHT[1], 0]))
-        path = np.vstack([stretch.values[:, :2], beyond])
-        along = np.append(0, np.cumsum(np.hypot(*np.diff(path, axis=0).T)))
-        target = np.interp(times[inside], stretch.time, along[:-1]) + ahead[inside]
-        points = np.column_stack([np.interp(target, along, column) for column in path.T])
-        goals[inside] = to_local(poses[inside], points)
+        goals[inside] = to_local(poses[inside], hindsight(stretch, times[inside], ahead[inside]))
     return goals
 
 
@@ -77,9 +80,16 @@ def _stated(drive: Drive, stream: Stream, rows: Array) -> Array:
         if stream.values.dtype != object:
             points = stream.values[messages, :2]
         else:
-            routes = zip(stream.values[messages], poses, strict=True)
-            points = np.array(
-                [look_ahead(r, pose, LOOK_AHEAD) if len(r) else [np.nan] * 2 for r, pose in routes]
-            )
-        goals[inside] = to_local(poses, points.reshape(-1, 2))
+            points = _along_plans(stream.values, messages, poses)
+        goals[inside] = to_local(poses, points)
     return goals
+
+
+def _along_plans(plans: Array, in_force: Array, poses: Array) -> Array:
+    """The look-ahead point at each pose, on the plan that was then in force."""
+    points = np.full((len(poses), 2), np.nan)
+    for rows in stretches(np.diff(in_force, prepend=-1) != 0):
+        if len(plan := plans[in_force[rows.start]]):
+            route = Routes([plan], poses[rows][:1])
+            points[rows] = [route.follow(pose[None, :2]).goal[0] for pose in poses[rows]]
+    return points

@@ -1,12 +1,13 @@
 """The robot that made a bag: its profile if there is one, corrected and completed by what the bag shows."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.robot import Lidar, Robot
+from scout_learn.core.robot import BUILT_IN, Lidar, Robot, load_robot
 from scout_learn.core.settings import declarations
 from scout_learn.logs.align.commands import is_moving
 from scout_learn.logs.align.drive import Drive
@@ -29,15 +30,22 @@ _UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the ro
 
 def find_robot(drive: Drive) -> Robot:
     """The bag's transform wins over the profile's mount."""
-    mount, robot = find_mount(drive.recording), drive.profile
-    if robot:
-        reach = robot.radius + math.hypot(robot.lidar.x, robot.lidar.y) + 0.05
-    elif mount:
-        robot, reach = _derived(drive), _UNKNOWN_BODY
-    else:
+    mount, named = find_mount(drive.recording), drive.settings.robot
+    if not (mount or drive.profile):
         raise ScoutError(
             "has no transform from the base to the lidar; name the robot with --robot, or record tf_static"
         )
+    robot = drive.profile or _derived(drive)
+    if named and named not in BUILT_IN:  # a file changes only what it states
+        base = _derived(drive)
+        with suppress(ScoutError):  # naming a robot is the remedy for a broken robot_profile
+            base = drive.recorded_profile or base
+        robot = load_robot(named, base)
+    reach = (
+        _UNKNOWN_BODY
+        if robot.assumed_body
+        else robot.radius + math.hypot(robot.lidar.x, robot.lidar.y) + 0.05
+    )
     lidar = replace(robot.lidar, **(mount.as_json() if mount else {}))
     self_hits = lidar.self_hits or _self_hits(drive, reach)
     return replace(robot, lidar=replace(lidar, self_hits=self_hits))
@@ -66,13 +74,15 @@ def lidar_geometry(drive: Drive) -> dict[str, float]:
 
 
 def _derived(drive: Drive) -> Robot:
-    lidar = Lidar.parse({**_within_bounds(Lidar, lidar_geometry(drive)), "mask_body": False})
+    lidar = Lidar.parse(_within_bounds(Lidar, lidar_geometry(drive)))
     hold = drive.hold.seconds
     limits = {"command_timeout": hold if math.isfinite(hold) else 0.0}
     if "command" in drive.streams:
         speed, turn_rate = np.abs(drive.streams["command"].values).max(axis=0).tolist()
         limits |= {"max_speed": speed, "max_turn_rate": turn_rate}
-    return Robot.parse({**_within_bounds(Robot, limits), "name": _DERIVED, "lidar": lidar})
+    return Robot.parse(
+        {**_within_bounds(Robot, limits), "name": _DERIVED, "assumed_body": True, "lidar": lidar}
+    )
 
 
 def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]:

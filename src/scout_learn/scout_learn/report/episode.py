@@ -99,7 +99,7 @@ def _gif(frames: list[Image.Image]) -> bytes:
 
 
 def _draw_world(scenario: Scenario, poses: Array, title: str, size: float) -> tuple[Figure, Axes]:
-    shown = np.vstack([scenario.bounds, poses[:, :2], scenario.goal + scenario.tolerance])
+    shown = np.vstack([scenario.bounds, poses[:, :2], scenario.goal + scenario.rules.tolerance])
     low, high = shown.min(axis=0) - 0.4, shown.max(axis=0) + 0.4
     width, height = size * np.maximum((high - low) / max(high - low), 0.6)
     figure = new_figure(width, height + 0.25 * bool(title))
@@ -110,7 +110,7 @@ def _draw_world(scenario: Scenario, poses: Array, title: str, size: float) -> tu
     axes.add_collection(_discs(scenario.circles, _SOLID))
     if scenario.route is not None:
         axes.plot(*scenario.route.T, ":", color=_GOAL, linewidth=1)
-    axes.add_patch(Circle(tuple(scenario.goal), scenario.tolerance, facecolor=_GOAL, alpha=0.45))
+    axes.add_patch(Circle(tuple(scenario.goal), scenario.rules.tolerance, facecolor=_GOAL, alpha=0.45))
     axes.plot(*scenario.start[:2], "o", color=_ROBOT, markersize=4)
     axes.plot(low[0] + np.array([0.4, 1.4]), [low[1] - 0.2] * 2, color="black", linewidth=1.5)
     axes.text(low[0] + 1.6, low[1] - 0.2, "1 m", va="center", fontsize=8)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.control.pilot import Decision, Pilot, Reason
+from scout_learn.core.control.pilot import Decision, Pilot
 from scout_learn.core.geometry import to_world
 from scout_learn.core.models.features import Observation
+from scout_learn.core.reasons import Reason
 from scout_learn.core.records import Trace
-from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.simulator import Outcome, Simulator
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.planner import Field
 
 # Changes the commands (robots, 2) on their way to the base.
@@ -39,6 +39,9 @@ class Episodes:
     roughness: Array  # rad/s², the root mean square change of the commanded turn rate
     safety_steps: Array  # steps on which the safety stage slowed or stopped the robot
     safety_stops: Array  # separate times that it stopped the robot
+    reason: Array  # the pilot's last `Reason` before any giving up
+    gave_up: Array
+    hit: Array  # an index of HIT
 
     def rate(self, outcome: Outcome) -> float:
         return float(np.mean(self.outcome == outcome))
@@ -54,10 +57,11 @@ class Scorekeeper:
         self._outcome, self._steps, self._idle, self._slowed, self._stops = np.zeros((5, count), int)
         self._turn_rate, self._squared_changes = np.zeros((2, count))
         self._clearance = np.full(count, np.inf)
-        self._stopped, self._moved = np.zeros((2, count), bool)
+        self._stopped, self._moved, self._gave_up = np.zeros((3, count), bool)
+        self._reason, self._hit = np.zeros((2, count), int)
 
-    def record(self, commands: Array, reasons: Array | None = None) -> None:
-        """Call after each step of the simulator."""
+    def record(self, commands: Array, reasons: Array | None = None, spent: Array | None = None) -> None:
+        """Call after each step of the simulator. A pilot adds its reasons, and why its goals are spent."""
         simulator, rows = self._simulator, self._simulator.episodes
         self._outcome[rows], self._steps[rows] = simulator.outcome, simulator.ticks
         self._clearance[rows] = np.minimum(self._clearance[rows], simulator.clearance)
@@ -65,8 +69,11 @@ class Scorekeeper:
         self._turn_rate[rows] = commands[:, 1]
         self._moved[rows] |= np.hypot(*(simulator.pose[:, :2] - self._starts[rows]).T) >= 0.1
         self._idle[rows] += ~self._moved[rows]
+        self._hit[rows] = simulator.hit
         if reasons is not None:
-            stopped = reasons == Reason.OBSTACLE_IN_THE_WAY
+            self._gave_up[rows] = spent == Reason.GAVE_UP
+            self._reason[rows] = np.where(reasons == Reason.GAVE_UP, self._reason[rows], reasons)
+            stopped = (reasons == Reason.OBSTACLE_IN_THE_WAY) | (reasons == Reason.WORKING_ITSELF_FREE)
             self._slowed[rows] += stopped | (reasons == Reason.SLOWED_FOR_OBSTACLE)
             self._stops[rows] += stopped & ~self._stopped[rows]
             self._stopped[rows] = stopped
@@ -75,26 +82,26 @@ class Scorekeeper:
         period = self._simulator.robot.period
         roughness = np.sqrt(self._squared_changes / np.maximum(self._steps, 1)) / period
         time, clearance = (self._steps - self._idle) * period, self._clearance.clip(0)
-        return Episodes(self._outcome, self._steps, time, clearance, roughness, self._slowed, self._stops)
+        safety, ending = (self._slowed, self._stops), (self._reason, self._gave_up, self._hit)
+        return Episodes(self._outcome, self._steps, time, clearance, roughness, *safety, *ending)
 
 
 def ticks(
     simulator: Simulator, pilot: Pilot, scores: Scorekeeper | None = None, disturb: Disturbance | None = None
 ) -> Iterator[Tick]:
     """The control loop. Finished robots leave the batch; `simulator.episodes` says who is left."""
-    lidar = simulator.robot.lidar
-    binner = ScanBinner(simulator.robot, lidar.angles, lidar.range_min, lidar.range_max)
     pilot.reset(len(simulator.episodes))
     while len(simulator.episodes):
         scans = simulator.scan()
-        ranges, nearest = binner.with_nearest(scans)
-        observation = Observation(ranges, simulator.goal(), simulator.velocity.copy(), nearest)
-        decision = pilot.decide(observation)
+        decision = pilot.decide(simulator.sense(scans), simulator.aim())
         applied = disturb(simulator, decision.command) if disturb else decision.command
-        yield Tick(scans, observation, decision, applied)
+        yield Tick(scans, decision.observation, decision, applied)
         simulator.step(applied)
+        simulator.outcome[(pilot.state.errand.spent > 0) & (simulator.outcome == Outcome.RUNNING)] = (
+            Outcome.TIMEOUT
+        )
         if scores:
-            scores.record(applied, decision.reason)
+            scores.record(applied, decision.reason, pilot.state.errand.spent)
         if simulator.outcome.any():
             running = np.flatnonzero(simulator.outcome == Outcome.RUNNING)
             simulator.keep(running)
@@ -112,7 +119,7 @@ def record(
     simulator: Simulator, pilot: Pilot, disturb: Disturbance | None = None, label_blocked: bool = False
 ) -> tuple[Episodes, list[Trace]]:
     """A rollout that also keeps everything each robot saw and did."""
-    scores, rows = Scorekeeper(simulator), []
+    scores, rows, ages = Scorekeeper(simulator), [], simulator.scan_age.tolist()
     for scans, seen, decision, applied in ticks(simulator, pilot, scores, disturb):
         odometry = simulator.odometry
         state = (
@@ -127,13 +134,13 @@ def record(
     episode, *columns = (np.concatenate(column) for column in zip(*rows, strict=True))
     order = np.argsort(episode, kind="stable")
     traces = []
-    for scenario, own in zip(
-        simulator.scenarios, np.split(order, np.bincount(episode).cumsum()[:-1]), strict=True
+    for scenario, age, own in zip(
+        simulator.scenarios, ages, np.split(order, np.bincount(episode).cumsum()[:-1]), strict=True
     ):
         *parts, poses, people = (column[own] for column in columns)
         people, blocked = people[:, : len(scenario.people)], None
         if label_blocked:
             field = Field(scenario, simulator.robot)
             blocked = np.array([field.is_blocked(*moment) for moment in zip(poses, people, strict=True)])
-        traces.append(Trace(*parts, poses, people, blocked))  # type: ignore[call-arg]
+        traces.append(Trace(*parts, poses, people, blocked, age))  # type: ignore[call-arg, arg-type]
     return scores.episodes(), traces

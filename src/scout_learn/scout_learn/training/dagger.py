@@ -56,8 +56,8 @@ def train(recipe: Recipe, progress: Progress = silent, workers: int = 1) -> Lear
     from scout_learn.training.practice import Practice
 
     robot = load_robot(recipe.robot)
-    practice = Practice(open_worlds(recipe.world, robot), robot, recipe.floor, recipe.twin())
-    features, grid = Features.for_robot(robot, velocity=True), expert_grid(robot)
+    practice = Practice(open_worlds(recipe.world, robot), robot, recipe.floor, recipe.twin(), recipe.lidar)
+    features, grid = Features.for_robot(robot, velocity=True, remembered=True), expert_grid(robot)
     rng = np.random.default_rng(recipe.seed)
     lessons = _Lessons(features, grid)
     recorded, notes = _recorded(recipe, progress) if recipe.bags else ({}, [])

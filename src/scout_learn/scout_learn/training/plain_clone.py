@@ -98,7 +98,7 @@ def _drive(
     """The leading families' success in validation corridors: a low error does not mean that one works."""
     if not episodes:
         return []
-    from scout_learn.sim.engine.simulator import Outcome
+    from scout_learn.sim.simulator import Outcome
     from scout_learn.sim.worlds.corridors import Corridors
     from scout_learn.training.practice import Practice
 

@@ -14,8 +14,8 @@ from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.pushes import Pushes
 from scout_learn.sim.engine.motion import FloorName, Twin
-from scout_learn.sim.engine.simulator import Outcome, Simulator
 from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
+from scout_learn.sim.simulator import LidarName, Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.planner import routed
 from scout_learn.sim.worlds.scenario import Scenario, Split, Worlds
@@ -30,6 +30,7 @@ class Practice:
     robot: Robot
     floor: FloorName = "nominal"
     twin: Twin | None = None
+    lidar: LidarName = "tidy"
     routed_share: float = 0.4  # of corridors, which get a route between random places, as on a map
 
     def demonstrate(
@@ -77,7 +78,9 @@ class Practice:
         return simulator.ticks % max(round(_LABEL_SPACING / stride), 1) == 0
 
     def _simulator(self, seeds: Sequence[int], split: Split) -> Simulator:
-        return Simulator([self._scenario(seed, split) for seed in seeds], self.robot, self.floor, self.twin)
+        return Simulator(
+            [self._scenario(seed, split) for seed in seeds], self.robot, self.floor, self.twin, self.lidar
+        )
 
     def _scenario(self, seed: int, split: Split) -> Scenario:
         scenario = self.worlds.scenario(seed, split)

@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from scout_learn_ros.support.node import ScoutNode
 
@@ -28,6 +29,13 @@ def message_class(type_name: str) -> Any:
         return getattr(import_module(module), name, None)
     except ImportError:
         return None
+
+
+def with_info(hear: Callable[[Any, Mapping[str, Any]], None]) -> Callable[..., None]:
+    """A callback that also gets what the middleware knows of each message. On Humble that is nothing."""
+    if hasattr(Subscription, "CallbackType"):
+        return lambda message, info: hear(message, info)
+    return lambda message: hear(message, {})
 
 
 def listeners(node: ScoutNode, topic: str) -> set[str]:
@@ -103,7 +111,7 @@ class StartGate:
 class Sensor:
     """Knows when a topic was last heard, and the likely cause if that is long ago."""
 
-    def __init__(self, node: ScoutNode, topic: str, type_name: str) -> None:
+    def __init__(self, node: ScoutNode, topic: str, type_name: str = "sensor_msgs/msg/LaserScan") -> None:
         self._node, self._topic, self._type_name = node, topic, type_name
         self.heard_at = time.monotonic()
 

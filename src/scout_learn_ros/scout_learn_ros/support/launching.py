@@ -24,7 +24,7 @@ from scout_learn_ros.support.parameters import PACKAGE, Parameter, ask, paramete
 from scout_learn_ros.support.processes import loopback
 
 CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
-WORLD = ("world", "robot", "floor", "dynamics", "seed", "blocked_share", "speed")  # of scout_sim
+WORLD = ("world", "robot", "floor", "lidar", "dynamics", "seed", "blocked_share", "speed")  # of scout_sim
 NAMESPACE_HELP = "the namespace of all nodes and topics; / is none"
 _OWN_CLOCK = [("/clock", "clock")]
 _OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]

@@ -1,48 +1,37 @@
-"""The one control path: scan → features → policy → detector → safety → decision.
+"""The one control path: remember → propose → heed the detector → mind the goal → keep safe.
 
 It takes a batch, reads no clock and does no I/O. The simulator calls it with thousands of robots, and a
 node with one.
 """
 
 import math
-from dataclasses import replace
-from enum import IntEnum
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from scout_learn.core.control.detour import Detour
+from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
+from scout_learn.core.control.escape import Escape
+from scout_learn.core.control.route import Aim
 from scout_learn.core.control.safety import Safety, SafetySettings
+from scout_learn.core.geometry import to_local
 from scout_learn.core.models.detector import Detector, load_detector
 from scout_learn.core.models.features import Observation
-from scout_learn.core.models.policy import LearnedPolicy, Policy, load_policy
+from scout_learn.core.models.policy import LearnedPolicy, Policy, StatefulPolicy, load_policy
+from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot, load_robot
-from scout_learn.core.sensing.scan import BIN_ANGLES, BIN_WIDTH, BINS, read_message
+from scout_learn.core.rows import Rows
+from scout_learn.core.sensing.memory import Memory
+from scout_learn.core.sensing.scan import BIN_WIDTH, BINS
+from scout_learn.core.sensing.senses import MessageReader, Senses
 from scout_learn.core.types import Array
 
-ARRIVAL_RADIUS = 0.3  # m
+PATIENCE = 30.0  # s without progress
 _SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
-_OPEN_FIELD_GRACE = 1.0  # s of empty scans allowed once the last hits have passed behind the robot
+_LONGEST_STEP = 3  # periods of the lidar; after a longer gap the robot starts from rest
 _DEFAULT_SAFETY = SafetySettings()
-
-
-class Reason(IntEnum):
-    """Why the command is what it is. From ARRIVED on, the command is zero."""
-
-    DRIVING = 0
-    SLOWED_FOR_POSSIBLE_BLOCKAGE = 1
-    SLOWED_FOR_OBSTACLE = 2
-    OBSTACLE_IN_THE_WAY = 3
-    ARRIVED = 4
-    CORRIDOR_BLOCKED = 5
-    NO_GOAL = 6
-    LIDAR_BLIND = 7
-    LIDAR_COVERS_TOO_LITTLE = 8
-    INVALID_DATA = 9
-
-    def __str__(self) -> str:
-        return self.name.lower().replace("_", " ")
 
 
 class Decision(NamedTuple):
@@ -50,138 +39,194 @@ class Decision(NamedTuple):
     proposal: Array  # (N, 2) as the policy asked; may be non-finite
     reason: Array  # (N,) values of `Reason`
     blocked_probability: Array | None  # (N,), if there is a detector
+    observation: Observation  # what the policy was shown
+
+
+@dataclass
+class PilotState(Rows):
+    """All that a pilot carries from one scan to the next."""
+
+    memory: Memory
+    policy: Array  # (N, ...) a `StatefulPolicy`'s own
+    alarmed: Array  # (N,) the detector says blocked
+    sure: Array  # (N,) and surely enough to wait
+    errand: Errand
+    escape: Escape
+    command: Array  # (N, 2) the last one
+    driven: Array  # (N,) m, by the commands
 
 
 class Pilot:
-    """`safety=None` removes the safety stage, to measure what it contributes."""
+    """`safety=None` removes the safety stage, to measure what it contributes.
+
+    Clear `in_control` while its commands do not reach the base, so that it does not expect them obeyed.
+    """
 
     def __init__(
         self,
-        policy: Policy,
+        policy: Policy | StatefulPolicy,
         robot: Robot,
         detector: Detector | None = None,
         safety: SafetySettings | None = _DEFAULT_SAFETY,
+        patience: float = PATIENCE,
     ) -> None:
-        self.policy, self.robot, self.detector = policy, robot, detector
+        self.policy, self.robot, self.detector, self.patience = policy, robot, detector, patience
         self.safety = Safety(robot, safety) if safety else None
-        learned = [part.features for part in (policy, detector) if isinstance(part, LearnedPolicy | Detector)]
-        self.needs_goal = policy.features.goal if isinstance(policy, LearnedPolicy) else True
+        self.in_control = self.needs_goal = self.needs_odometry = True
+        self._driver, self._remembers = policy, getattr(policy, "remembers", False)
+        if isinstance(policy, LearnedPolicy):
+            self.needs_goal, self._remembers = policy.features.goal, policy.features.remembered
+            self.needs_odometry = self.needs_goal or policy.features.velocity
+            self._driver = Detour(policy) if self.needs_goal else policy
         self._needed = np.zeros(BINS, bool)
-        for features in learned:
-            self._needed |= ~np.isin(np.arange(BINS), features.unseen)
+        for part in policy, detector:
+            if isinstance(part, LearnedPolicy | Detector):
+                self._needed |= ~np.isin(np.arange(BINS), part.features.unseen)
         self.reset()
 
     def reset(self, robots: int = 1) -> None:
         """Forget the past, as between episodes."""
-        self._previous = np.zeros((robots, 2))
-        self._alarmed = self._sure = np.zeros(robots, bool)
-        self._last_sight = np.full((robots, BINS), np.nan, np.float32)
-        self._blind_for = np.zeros(robots)
-        self._stamp = math.nan
-        self._detour = Detour(robots) if isinstance(self.policy, LearnedPolicy) and self.needs_goal else None
+        own = self._driver.start(robots) if isinstance(self._driver, StatefulPolicy) else None
+        self._stateful = own is not None
+        self.state = PilotState(
+            Memory.start(robots),
+            np.zeros(robots) if own is None else own,
+            np.zeros(robots, bool),
+            np.zeros(robots, bool),
+            Errand.start(robots),
+            Escape.start(robots),
+            np.zeros((robots, 2)),
+            np.zeros(robots),
+        )
+        self.reader, self._goal = MessageReader(), (math.nan, math.nan)
 
     def keep(self, rows: Array) -> None:
         """Go on with only these robots of the batch."""
-        self._previous = self._previous[rows]
-        self._alarmed, self._sure = self._alarmed[rows], self._sure[rows]
-        self._last_sight, self._blind_for = self._last_sight[rows], self._blind_for[rows]
-        if self._detour:
-            self._detour.keep(rows)
+        self.state = self.state.take(rows)
+
+    def come_to_rest(self) -> None:
+        """The base was stopped, or driven by another: the next command is ramped up from zero."""
+        self.state.command = np.zeros_like(self.state.command)
+        self.state.escape = Escape.start(len(self.state.command))
+
+    def begin_errand(self) -> None:
+        """The next goal is a new one, whatever became of the last."""
+        self.state.errand = Errand.start(len(self.state.command))
+        if self.in_control:
+            self.state.memory.trust_again()
 
     def drive(
         self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
     ) -> tuple[float, float]:
         """The (v, ω) that answers one LaserScan, given Odometry and a goal in the odom frame."""
-        stamp = getattr(getattr(scan, "header", None), "stamp", None)
-        now = getattr(stamp, "sec", math.nan) + 1e-9 * getattr(stamp, "nanosec", math.nan)
-        elapsed, self._stamp = now - self._stamp, now
-        dt = elapsed if 0 < elapsed < 2 * self.robot.period else None
-        speed, turn_rate = self.decide(self.observe(scan, odom, goal), dt).command[0].tolist()
+        speed, turn_rate = self.answer(scan, odom, goal).command[0].tolist()
         return speed, turn_rate
 
-    def observe(self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None) -> Observation:
-        """Messages → a batch of one."""
-        motion = [math.nan, math.nan, 0.0, 0.0]
-        if odom is not None:
-            pose, twist = odom.pose.pose, odom.twist.twist
-            motion[2:] = twist.linear.x, twist.angular.z
-            if goal is not None:
-                q = pose.orientation
-                heading = complex(q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z, 2 * (q.w * q.z + q.x * q.y))
-                offset = complex(goal[0] - pose.position.x, goal[1] - pose.position.y)
-                local = offset * heading.conjugate() / (abs(heading) or math.nan)
-                motion[:2] = local.real, local.imag
-        row = np.array([motion])
-        ranges, nearest = read_message(scan, self.robot)
-        return Observation(ranges, row[:, :2], row[:, 2:], nearest)
+    def answer(self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None) -> Decision:
+        """`drive`, with the reason. A goal that is spent stays so until another place is given."""
+        senses = self.reader.read(scan, odom, self.robot)
+        place = (math.nan, math.nan) if goal is None else (goal[0], goal[1])
+        new = goal is not None and not math.dist(place, self._goal) < ARRIVAL_RADIUS
+        if new or goal is None:
+            self._goal = place
+        if new:
+            self.begin_errand()
+        local = to_local(senses.pose, np.array([place], float))
+        decision = self.decide(senses, Aim(local, np.hypot(*local.T)))
+        if goal is not None and not new:
+            self.state.errand.spent[self.state.memory.leapt] = Reason.NO_GOAL
+        return decision
 
-    def decide(self, observation: Observation, dt: float | None = None) -> Decision:
-        """`dt` is the time since the last decision; by default, one period of the lidar."""
-        dt = self.robot.period if dt is None else dt
-        ranges, goal, velocity, nearest = observation
-        distance = np.hypot(goal[:, 0], goal[:, 1])
-        reason = np.zeros(len(ranges), np.uint8)  # each later line overrules the earlier ones
+    def decide(self, senses: Senses, aim: Aim) -> Decision:
+        """One step for the whole batch. Each stage gives its reason, and the gravest counts."""
+        state = self.state
+        if senses.dt > _LONGEST_STEP * self.robot.period + 0.1:
+            self.come_to_rest()
+        dt = min(senses.dt, 2 * self.robot.period)
         with np.errstate(invalid="ignore", over="ignore"):
-            aim = self._detour.aim(goal, distance, velocity, dt) if self._detour else goal
-            proposal = self.policy(Observation(ranges, aim, velocity, nearest))
-            command, probability = proposal.astype(float), None
-            if self.detector:
-                probability = self.detector.probability(ranges)
-                self._alarmed = self.detector.verdict(probability, self._alarmed)
-                if np.count_nonzero(self._alarmed):
-                    self._heed_alarm(self.detector, probability, observation, command, reason)
-                else:
-                    self._sure = self._alarmed
-            valid = np.isfinite(np.add.reduce(command + velocity, axis=1))
-            if np.count_nonzero(valid & (distance >= ARRIVAL_RADIUS) & (distance < np.inf)) < len(valid):
-                reason[distance < ARRIVAL_RADIUS] = Reason.ARRIVED
-                reason[~valid] = Reason.INVALID_DATA
-                reason[~np.isfinite(distance) & self.needs_goal] = Reason.NO_GOAL
-            self._check_sight(ranges, dt, reason)
-            if self.safety:
-                command = self.safety.limit(command, self._previous, dt)
-            if np.count_nonzero(reason):  # a stop is never ramped
-                command[reason >= Reason.ARRIVED] = 0
-            if self.safety:
-                command, share = self.safety.avoid(command, ranges)
-                if np.count_nonzero(share < 1):
-                    reason[share < 1] = Reason.SLOWED_FOR_OBSTACLE
-                    reason[share == 0] = Reason.OBSTACLE_IN_THE_WAY
-        self._previous = command
-        return Decision(command, proposal, reason, probability)
+            fault = state.memory.update(senses, state.command, self.in_control)
+            observation, proposal = self._propose(senses, aim, dt)
+            reason = np.maximum(fault, self._check_inputs(senses, proposal))
+            probability, alarm = self._heed_detector(senses.scan.ranges, aim.goal)
+            reason = np.maximum(reason, alarm)
+            reason = np.maximum(reason, self._mind_goal(aim, proposal, reason, dt))
+            wanted = proposal * np.where(alarm, 0.5, 1.0)[:, None]
+            command, caution = self._keep_safe(wanted, reason >= Reason.ARRIVED, dt)
+        state.command, state.driven = command, state.driven + command[:, 0] * dt
+        return Decision(command, proposal, np.maximum(reason, caution), probability, observation)
 
-    def _heed_alarm(
-        self, detector: Detector, probability: Array, observation: Observation, command: Array, reason: Array
-    ) -> None:
-        """A robot that stopped for every alarm would never get the closer look that clears a false one."""
-        self._sure = detector.verdict(probability, self._sure, at_least=_SURE)
-        matters = ~_goal_on_this_side(observation)
-        command[self._alarmed & matters] *= 0.5
-        reason[self._alarmed & matters] = Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE
-        reason[self._sure & matters] = Reason.CORRIDOR_BLOCKED
+    def _propose(self, senses: Senses, aim: Aim, dt: float) -> tuple[Observation, Array]:
+        ranges = self.state.memory.ranges if self._remembers else senses.scan.ranges
+        observation = Observation(ranges, aim.goal, senses.velocity, senses.scan.nearest)
+        driver: Any = self._driver
+        if not self._stateful:
+            return observation, driver(observation)
+        proposal, self.state.policy = driver.step(observation, self.state.policy, dt)
+        return observation, proposal
 
-    def _check_sight(self, ranges: Array, dt: float, reason: Array) -> None:
-        unknown, sees = np.isnan(ranges), np.logical_or.reduce(np.isfinite(ranges), axis=1)
-        if np.count_nonzero(unknown):
+    def _check_inputs(self, senses: Senses, proposal: Array) -> Array:
+        reason = np.zeros(len(proposal), np.uint8)
+        if np.count_nonzero(unknown := np.isnan(senses.scan.ranges)):
             reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
-        if np.count_nonzero(sees) == len(sees):
-            self._last_sight, self._blind_for = ranges, np.zeros(len(ranges))
+        reason[~np.isfinite(senses.velocity.sum(axis=1))] = Reason.INVALID_DATA
+        return reason
+
+    def _heed_detector(self, ranges: Array, goal: Array) -> tuple[Array | None, Array]:
+        """A robot that stopped for every alarm would never get the closer look that clears a false one."""
+        state, reason = self.state, np.zeros(len(ranges), np.uint8)
+        if not self.detector:
+            return None, reason
+        probability = self.detector.probability(ranges)
+        state.alarmed = self.detector.verdict(probability, state.alarmed)
+        state.sure = self.detector.verdict(probability, state.sure, at_least=_SURE)
+        if np.count_nonzero(state.alarmed):
+            matters = ~_is_on_this_side(goal, ranges)
+            reason[state.alarmed & matters] = Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE
+            reason[state.sure & matters] = Reason.CORRIDOR_BLOCKED
+        return probability, reason
+
+    def _mind_goal(self, aim: Aim, proposal: Array, so_far: Array, dt: float) -> Array:
+        """A policy that takes no goal makes progress by driving on, whenever it wants to."""
+        errand, has_goal = self.state.errand, np.isfinite(aim.remaining)
+        errand.spend((aim.remaining < ARRIVAL_RADIUS) & (so_far <= Reason.CORRIDOR_BLOCKED), Reason.ARRIVED)
+        if self.needs_goal:
+            errand.advance(aim.remaining, dt * self.in_control * has_goal, self.patience)
         else:
-            self._last_sight = np.where(sees[:, None], ranges, self._last_sight)
-            self._blind_for = np.where(sees, 0, self._blind_for + dt)
-            # An empty scan is a fault, unless the robot has just driven out past the last thing in view.
-            seen = np.isfinite(self._last_sight)
-            drove_out = seen.any(axis=1) & ~seen[:, np.abs(BIN_ANGLES) < 2].any(axis=1)
-            excused = drove_out & (self._blind_for <= _OPEN_FIELD_GRACE) & ~unknown.all(axis=1)
-            reason[~sees & ~excused] = Reason.LIDAR_BLIND
+            wants_to = (np.abs(proposal) > 0.05).any(axis=1)
+            errand.advance(-self.state.driven, dt * self.in_control * wants_to, self.patience)
+        reason = errand.spent.copy()
+        reason[~np.isfinite(proposal.sum(axis=1)) & (reason == 0)] = Reason.INVALID_DATA
+        reason[~has_goal & self.needs_goal] = Reason.NO_GOAL
+        return reason
+
+    def _keep_safe(self, wanted: Array, stopped: Array, dt: float) -> tuple[Array, Array]:
+        state, reason = self.state, np.zeros(len(wanted), np.uint8)
+        if not self.safety:
+            return np.where(stopped[:, None], 0.0, wanted), reason
+        escape = state.escape
+        escape.time_left[stopped] = 0
+        edging = escape.time_left > 0
+        command = self.safety.limit(np.where(edging[:, None], escape.command, wanted), state.command, dt)
+        command[stopped] = 0  # a stop is never ramped
+        command, share = self.safety.avoid(command, state.memory, edging)
+        reason[share < 1], reason[share == 0] = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY
+        reason[edging] = Reason.WORKING_ITSELF_FREE
+        escape.update(wanted, command, (share < 1) & ~edging & self.in_control, state.memory, self.safety, dt)
+        return command, reason
 
 
-def _goal_on_this_side(observation: Observation) -> Array:
+def _is_on_this_side(goal: Array, ranges: Array) -> Array:
     """A blockage does not matter to a robot whose goal is behind it, or in plain sight."""
-    ranges, goal, *_ = observation
     bearing = np.nan_to_num(np.arctan2(goal[:, 1], goal[:, 0]))
     free = ranges[np.arange(len(goal)), np.rint(bearing / BIN_WIDTH).astype(int)]
     return (goal[:, 0] < 0) | (np.isfinite(free) & (free > np.hypot(*goal.T)))
+
+
+def watching_pilot(detector: Detector, robot: Robot) -> Pilot:
+    """A pilot with no policy, which judges each scan exactly as one that drives does."""
+    pilot = Pilot(lambda seen: np.zeros_like(seen.velocity), robot, detector, safety=None)
+    pilot.in_control = pilot.needs_goal = False
+    return pilot
 
 
 def load_pilot(
@@ -190,9 +235,7 @@ def load_pilot(
     robot: str | Path | Robot | None = None,
     safety: SafetySettings | None = _DEFAULT_SAFETY,
 ) -> Pilot:
-    """A pilot from model files. `robot` replaces the profile that the policy was fitted for."""
+    """A pilot from model files. `robot` changes what it states in the policy's own profile."""
     learned = load_policy(policy)
-    profile = load_robot(robot) if robot else learned.robot
-    if profile.name == learned.robot.name and not profile.lidar.self_hits:  # keep what its bags showed
-        profile = replace(profile, lidar=replace(profile.lidar, self_hits=learned.robot.lidar.self_hits))
+    profile = load_robot(robot, learned.robot) if robot else learned.robot
     return Pilot(learned, profile, load_detector(detector) if detector else None, safety)

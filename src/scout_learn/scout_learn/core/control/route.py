@@ -1,35 +1,58 @@
-"""The user's goal or plan, in whichever frame it came, as a point in the odom frame."""
+"""Follows routes, for the simulator, for a bag's plans and for the robot alike."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.frames import Frames, pose_numbers
-from scout_learn.core.geometry import look_ahead
-from scout_learn.core.models.features import LOOK_AHEAD
 from scout_learn.core.types import Array
 
+LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
+ROUTE_SPACING = 0.05  # m between a route's points
+_WINDOW = np.arange(round(LOOK_AHEAD / ROUTE_SPACING))  # the points ahead among which the nearest is sought
+_AS_NEAR = 0.5  # m; a robot joins its route at the first stretch that comes this close to being the nearest
 
-@dataclass
-class Route:
-    frame: str  # empty stands for the odom frame
-    points: Array  # (L, 2); a goal is a route of one point
 
-    def is_in(self, odom: Any) -> bool:
-        return self.frame.lstrip("/") in ("", odom.header.frame_id.lstrip("/"))
+class Aim(NamedTuple):
+    """Where a batch of robots is to go. NaN where one has no goal."""
 
-    def target(self, odom: Any, frames: Frames) -> tuple[float, float] | None:
-        """The point to head for, or None if no transform leads from the route's frame to odometry's."""
-        odom_frame, pose, points = odom.header.frame_id.lstrip("/"), odom.pose.pose, self.points
-        if not self.is_in(odom):
-            frames.add(odom_frame, odom.child_frame_id, pose_numbers(pose.position, pose.orientation))
-            matrix = frames.lookup(odom_frame, self.frame)
-            if matrix is None:
-                return None
-            points = points @ matrix[:2, :2].T + matrix[:2, 3]
-            if odom_frame in frames.ancestry(self.frame):  # left in the robot's own frame, it would run away
-                self.frame, self.points = odom_frame, points
-        position = np.array([pose.position.x, pose.position.y])
-        x, y = (points[0] if len(points) == 1 else look_ahead(points, position, LOOK_AHEAD)).tolist()
-        return x, y
+    goal: Array  # (N, 2) the point to head for
+    remaining: Array  # (N,) m to the end of the route
+
+
+def evenly_spaced(points: Array) -> Array:
+    """The same line (L, 2) with its points ROUTE_SPACING apart. It keeps its ends."""
+    along = np.append(0, np.hypot(*np.diff(points, axis=0).T).cumsum())
+    even = np.append(np.arange(0, along[-1] - 1e-9, ROUTE_SPACING), along[-1])
+    return np.column_stack([np.interp(even, along, axis) for axis in points.T])
+
+
+class Routes:
+    """Each robot's route, and how far along it the robot has come. A goal is a route of one point.
+
+    Progress only moves forward, so a route may cross itself, or end where it began.
+    """
+
+    def __init__(
+        self, routes: Sequence[Array], starts: Array, look_ahead: float | Array = LOOK_AHEAD
+    ) -> None:
+        lines = [evenly_spaced(route) for route in routes]
+        lengths = np.array([len(line) for line in lines])
+        self._points, self._last = np.concatenate(lines), lengths.cumsum() - 1
+        gaps = (np.hypot(*(line - start[:2]).T) for line, start in zip(lines, starts, strict=True))
+        self._reached = self._last + 1 - lengths + [np.argmax(gap < gap.min() + _AS_NEAR) for gap in gaps]
+        self._ahead = np.broadcast_to(np.rint(np.divide(look_ahead, ROUTE_SPACING)).astype(int), len(lines))
+
+    def keep(self, rows: Array) -> None:
+        self._reached, self._last, self._ahead = self._reached[rows], self._last[rows], self._ahead[rows]
+
+    def follow(self, positions: Array) -> Aim:
+        """Move on to these positions (N, 2). They and the goals are in the routes' frame."""
+        window = np.minimum(self._reached[:, None] + _WINDOW, self._last[:, None])
+        gaps = np.hypot(*(self._points[window] - positions[:, None]).T)
+        # Where the way back lies on the way out, the later of two equally near points wins.
+        steps = len(_WINDOW) - 1 - (gaps < gaps.min(axis=0) + 0.002)[::-1].argmax(axis=0)
+        self._reached = np.minimum(self._reached + steps * np.isfinite(gaps[0]), self._last)
+        to_the_end = np.hypot(*(self._points[self._last] - positions).T)
+        remaining = np.maximum((self._last - self._reached) * ROUTE_SPACING, to_the_end)
+        return Aim(self._points[np.minimum(self._reached + self._ahead, self._last)], remaining)

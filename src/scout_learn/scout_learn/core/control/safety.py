@@ -1,18 +1,20 @@
-"""The last stage: limit a command, then slow it until the body's swept path is clear."""
+"""The last stage: limit a command, then slow it until the body's swept path is known to be clear."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from scout_learn.core.robot import Robot
-from scout_learn.core.sensing.scan import BIN_ANGLES, BINS
+from scout_learn.core.sensing.hits import Hits
+from scout_learn.core.sensing.memory import Memory
+from scout_learn.core.sensing.scan import bin_of
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 _POSES = 6  # checked along each arc
 _FRACTIONS = (np.arange(_POSES + 1, dtype=np.float32) / _POSES)[:, None]
-_DIRECTIONS = np.exp(1j * BIN_ANGLES).astype(np.complex64)
-_COS = _DIRECTIONS.real.copy()
+_RIM_POINTS = 32
+_JITTER = 0.004  # m by which a body that is working itself free may seem to get closer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,69 +25,99 @@ class SafetySettings(BaseSettings):
 
 
 class Safety:
+    """A path (N, 2) is the distance driven and the angle turned along one arc."""
+
     def __init__(self, robot: Robot, settings: SafetySettings) -> None:
-        self._robot = robot
-        self._margin = settings.margin
+        self.robot, self.margin = robot, settings.margin
         asked = np.array([settings.max_speed, settings.max_turn_rate], float)  # None becomes NaN
         self._limits = np.maximum(np.fmin(robot.limits, asked), 1e-12)
-        self._accelerations = np.array([robot.max_acceleration, robot.max_turn_acceleration])
-        self._braking = 0.5 / self._accelerations  # seconds at full speed that braking from it is worth
-        self._reaction = robot.delay + robot.lag + robot.period
+        outline = robot.outline() @ np.array([1, 1j])
+        along = np.append(0, np.abs(np.diff(outline)).cumsum())
+        self._rim = np.interp(np.linspace(0, along[-1], _RIM_POINTS), along, outline).astype(np.complex64)
 
     def limit(self, command: Array, previous: Array, dt: float) -> Array:
         """Within the speed limits on the same arc, and within reach of the previous command."""
-        command = command / np.maximum.reduce(
-            np.abs(command) / self._limits, axis=1, keepdims=True, initial=1
-        )
-        change, limits = self._accelerations * dt, self._limits
+        limits, change = self._limits, self.robot.accelerations * dt
+        command = command / np.maximum.reduce(np.abs(command) / limits, axis=1, keepdims=True, initial=1)
         command = np.minimum(np.maximum(command, previous - change), previous + change)
         return np.minimum(np.maximum(command, -limits), limits)
 
-    def avoid(self, command: Array, ranges: Array) -> tuple[Array, Array]:
+    def avoid(self, command: Array, memory: Memory, edging: Array) -> tuple[Array, Array]:
         """The command slowed on its arc, and the share allowed.
 
         Where none is, its turn alone is tried, and then its advance alone.
         """
-        share = self.free_share(command, ranges)
-        safe = command * share[:, None]
-        if np.count_nonzero(share) < len(share):
-            stopped = np.flatnonzero(share == 0)
-            for part in (0, 1), (0.5, 0):
-                simpler = command[stopped] * part
-                allowed = self.free_share(simpler, ranges[stopped])
-                safe[stopped] = simpler * allowed[:, None]
-                stopped = stopped[allowed == 0]
+        share = self.allowed_share(self.stopping_path(command), memory, edging)
+        safe, stopped = command * share[:, None], share == 0
+        for part in (0, 1), (0.5, 0):
+            if np.count_nonzero(stopped):
+                simpler = command * part * stopped[:, None]
+                allowed = self.allowed_share(self.stopping_path(simpler), memory, edging)
+                safe += simpler * allowed[:, None]
+                stopped &= allowed == 0
         return safe, share
 
-    def free_share(self, command: Array, ranges: Array) -> Array:
-        """How much (N,) of each command's path to a standstill is free, from 0 to 1."""
-        horizon = np.maximum.reduce(np.abs(command) * self._braking, axis=1) + self._reaction
-        travel, turn = (command.T * horizon).astype(np.float32)
-        share = np.ones(len(command))
-        # Only points near the middle of the path can be hit.
-        reach = np.abs(travel) * (np.abs(turn) + 1) * 0.5 + (self._robot.radius + self._margin)
-        near = ranges * (ranges - travel[:, None] * _COS) < (reach * reach - travel * travel * 0.25)[:, None]
-        if np.count_nonzero(near):
-            rows, bins = np.divmod(near.ravel().nonzero()[0], BINS)
-            gaps = self._swept_gaps(travel, turn, rows, ranges[near] * _DIRECTIONS[bins])
-            if np.count_nonzero(gaps < self._margin):
-                # A robot already inside the margin may hold its distance or move away, but get no closer.
-                floor = np.full(len(command), self._margin, np.float32)
-                np.minimum.at(floor, rows, np.maximum(gaps[0], self._margin / 2))
-                hits = (gaps[1:] < np.minimum(gaps[0], floor[rows]) - 1e-5).ravel().nonzero()[0]
-                pose, point = np.divmod(hits, len(rows))
-                np.minimum.at(share, rows[point], pose / _POSES)
-        unknown = np.isnan(ranges[:, :: BINS // 2])  # straight ahead, and straight behind
-        if np.count_nonzero(unknown):  # unknown is not free: never drive towards it
-            share[(unknown[:, 0] & (travel > 0)) | (unknown[:, 1] & (travel < 0))] = 0
+    def stopping_path(self, command: Array) -> Array:
+        """What the robot covers if it obeys each command and then brakes."""
+        braking = np.maximum.reduce(np.abs(command) / self.robot.accelerations, axis=1, keepdims=True)
+        return command * (self.robot.reaction_time + braking / 2)
+
+    def allowed_share(self, path: Array, memory: Memory, edging: Array) -> Array:
+        """How much (N,) of each path is both free and known, from 0 to 1."""
+        share = self.free_share(path, memory.hits, edging)
+        if np.count_nonzero(blind := np.isnan(memory.ranges)):
+            rows = np.flatnonzero(blind.any(axis=1) & (path[:, 0] != 0))
+            share[rows] = np.minimum(share[rows], self.known_share(path[rows], rows, memory))
         return share
 
-    def _swept_gaps(self, travel: Array, turn: Array, rows: Array, points: Array) -> Array:
-        """Clearance (poses + 1, points) between each point, as x + iy, and its robot's body along the arc."""
-        half_turn = _FRACTIONS * (turn * 0.5) + np.float32(1e-9)
-        sin = np.sin(half_turn)
-        back = np.cos(half_turn) - sin * np.complex64(1j)  # rotates by minus half the turn
-        chord = _FRACTIONS * travel * sin / half_turn
-        back = back.take(rows, axis=1)
-        seen = (points * back - chord.take(rows, axis=1)) * back
-        return self._robot.clearance(seen.real, seen.imag)
+    def free_share(self, path: Array, hits: Hits, edging: Array | bool = False) -> Array:
+        """How much of each path keeps the margin from every hit.
+
+        A robot already inside the margin may get no closer to any hit. One that is `edging` out of such a
+        place may slide past those hits, but no closer than the closest is.
+        """
+        travel, turn = path.T.astype(np.float32)
+        share, halfway = np.ones(len(path)), travel * np.float32(0.5)
+        # Only points near the middle of the path can be hit.
+        reach = np.abs(halfway) * (np.abs(turn) + 1) + np.float32(self.robot.radius + self.margin + 0.06)
+        reach[(travel == 0) & (turn == 0)] = 0
+        near = np.flatnonzero(np.abs(hits.place - halfway.take(hits.robot)) < reach.take(hits.robot))
+        if not len(near):
+            return share
+        hits = hits.only(near)
+        back, chord = (part.take(hits.robot, axis=1) for part in _along(travel, turn))
+        seen = (hits.place * back - chord) * back
+        gaps = self.robot.clearance(seen.real, seen.imag) - hits.blur
+        if np.count_nonzero(gaps < self.margin):
+            closest = np.full(len(path), self.margin, np.float32)
+            np.minimum.at(closest, hits.robot, gaps[0])
+            floor = np.minimum(gaps[0], np.maximum(closest, self.margin / 2)[hits.robot]) - 1e-5
+            sliding = np.broadcast_to(edging, len(path))[hits.robot] & (gaps[0] < self.margin)
+            floor[sliding] = closest[hits.robot[sliding]] - _JITTER
+            pose, point = np.divmod((gaps[1:] < floor).ravel().nonzero()[0], len(near))
+            np.minimum.at(share, hits.robot[point], pose / _POSES)
+        return share
+
+    def known_share(self, path: Array, rows: Array, memory: Memory) -> Array:
+        """How much of these robots' paths stays on ground that the lidar covers, or has lately seen free.
+
+        Swinging round the base origin is exempt: without that, a robot with a blind side could never turn.
+        """
+        back, chord = (part.T[:, 1:, None].conj() for part in _along(*path.T.astype(np.float32)))
+        swept = (self._rim * back + chord) * back  # (rows, poses, rim)
+        unseen = np.isnan(memory.ranges[rows[:, None, None], bin_of(swept)])
+        row, pose, point = np.nonzero(unseen & (np.abs(swept) > np.abs(self._rim) + 0.002))
+        share, places = np.ones(len(path)), swept[row, pose, point]
+        new = self.robot.clearance(places.real, places.imag) > 0.002
+        if np.count_nonzero(new):
+            row, pose = row[new], pose[new]
+            unknown = ~memory.views.saw_free(rows[row], places[new], memory.pose, self.robot)
+            np.minimum.at(share, row[unknown], pose[unknown] / _POSES)
+        return share
+
+
+def _along(travel: Array, turn: Array) -> tuple[Array, Array]:
+    """At each pose (poses + 1, N) of the arcs: the rotation by minus half the turn so far, and the chord."""
+    half_turn = _FRACTIONS * (turn * 0.5) + np.float32(1e-9)
+    sin = np.sin(half_turn)
+    return np.cos(half_turn) - sin * np.complex64(1j), _FRACTIONS * travel * sin / half_turn

@@ -1,6 +1,6 @@
 """Says from one scan whether no way as wide as the robot leads on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +8,11 @@ import numpy as np
 from scout_learn.core.models.features import Features, Observation
 from scout_learn.core.models.model_file import open_model, rebuild, save_model
 from scout_learn.core.models.network import Model
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import Robot, stored_robot
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.types import Array, Json
 
+THRESHOLD_HELP = "the probability from which the detector says blocked; by default, the model's own"
 _RELEASE = 0.5  # a blocked verdict holds until the probability falls to this share of the threshold
 
 
@@ -33,6 +34,9 @@ class Detector:
         threshold = max(self.threshold, at_least)
         return probability >= np.where(was_blocked, _RELEASE * threshold, threshold)
 
+    def with_threshold(self, threshold: float | None) -> "Detector":
+        return self if threshold is None else replace(self, threshold=threshold)
+
     def save(self, path: Path) -> None:
         header = {
             "family": self.model.family,
@@ -46,7 +50,7 @@ class Detector:
 
 def load_detector(path: str | Path) -> Detector:
     with open_model(path, "detector") as (header, arrays):
-        features, robot = Features.parse(header["features"]), Robot.parse(header["robot"])
+        features, robot = Features.parse(header["features"]), stored_robot(header["robot"])
         model = rebuild(header["family"], arrays)
         detector = Detector(features, model, robot, float(header["threshold"]), header["provenance"])
         detector.probability(np.ones((1, BINS), np.float32))  # finds arrays that do not fit together

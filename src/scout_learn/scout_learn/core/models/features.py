@@ -13,7 +13,6 @@ from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 GOAL_REACH = 4.0  # m; a goal farther than this gives a direction only
-LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
 _HALF_CLOSE = np.float32(0.5)  # m; the range at which closeness is one half
 
 
@@ -55,6 +54,7 @@ class Features(BaseSettings):
     nearest: bool = setting(False, "add the range and bearing of the nearest hit")
     goal: bool = setting(True, "add the direction and distance of the goal")
     velocity: bool = setting(False, "add the measured velocity")
+    remembered: bool = setting(False, "see the scan with the pilot's remembered hits filled in")
 
     @classmethod
     def for_robot(cls, robot: Robot, **choices: object) -> "Features":

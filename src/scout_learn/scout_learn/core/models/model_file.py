@@ -16,7 +16,7 @@ from scout_learn.core.models.lwlr import LocalModel
 from scout_learn.core.models.network import Arrays, Model, Network
 from scout_learn.core.types import Json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MEGABYTES = 500
 _FAMILIES = {model.family: model for model in (Network, LocalModel, Forest)}
 
@@ -28,7 +28,7 @@ def save_model(path: Path, kind: str, header: Json, arrays: Arrays) -> None:
 
 
 @contextmanager
-def open_model(path: str | Path, kind: str) -> Iterator[tuple[Json, Arrays]]:
+def open_model(path: str | Path, kind: str | None) -> Iterator[tuple[Json, Arrays]]:
     """Yield the header and arrays. A key or shape that the block finds wrong is reported as damage."""
     path = Path(path).expanduser()
     check_file(path, MAX_MEGABYTES)
@@ -42,7 +42,7 @@ def open_model(path: str | Path, kind: str) -> Iterator[tuple[Json, Arrays]]:
                 raise ScoutError(
                     f"model format {header['format_version']} is newer than this Scout; upgrade it"
                 )
-            if header["kind"] != kind:
+            if kind and header["kind"] != kind:
                 raise ScoutError(f"holds a {header['kind']} model; give a {kind} model")
             arrays = {name: stored[name] for name in stored.files if name != "header"}
         if not all(np.isfinite(array).all() for array in arrays.values()):
@@ -60,8 +60,13 @@ def open_model(path: str | Path, kind: str) -> Iterator[tuple[Json, Arrays]]:
         MemoryError,
     ) as error:
         raise ScoutError(
-            f"{path}: not a Scout model, or damaged; make one with `scout fit {kind}`"
+            f"{path}: not a Scout model, or damaged; make one with `scout fit {kind or 'policy'}`"
         ) from error
+
+
+def kind_of(path: Path) -> str:
+    with open_model(path, None) as (header, _):
+        return header["kind"]
 
 
 def rebuild(family: str, arrays: Arrays) -> Model:

@@ -63,7 +63,7 @@ class Physics(NamedTuple):
         return velocity, self.body_step(rolled[..., 0], rolled[..., 1])
 
 
-def approach(velocity: Array, target: Array, lag: Any, limit: Any, duration: float) -> tuple[Array, Array]:
+def approach(velocity: Any, target: Any, lag: Any, limit: Any, duration: float) -> tuple[Any, Any]:
     """Solve v' = clip((target - v) / lag, ±limit) exactly. Gives the final velocity and the distance."""
     gap = target - velocity
     size = np.abs(gap)

@@ -4,18 +4,31 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from scout_learn.core.models.features import Features, Observation
 from scout_learn.core.models.model_file import open_model, rebuild, save_model
 from scout_learn.core.models.network import Model
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import Robot, stored_robot
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.types import Array, Json
 
 # Anything that proposes commands (N, 2), as m/s and rad/s, for a batch of observations.
 Policy = Callable[[Observation], Array]
+
+
+@runtime_checkable
+class StatefulPolicy(Protocol):
+    """A policy that carries something from one scan to the next. The pilot keeps that for it."""
+
+    def start(self, robots: int) -> Array:
+        """The first state, with a row for each robot."""
+
+    def step(self, observation: Observation, state: Array, dt: float) -> tuple[Array, Array]:
+        """The commands, and the next state."""
+
 
 _PERSISTENCE = 2.5  # logits, at the full turn rate
 
@@ -107,7 +120,7 @@ class LearnedPolicy:
 def load_policy(path: str | Path) -> LearnedPolicy:
     with open_model(path, "policy") as (header, arrays):
         grid = CommandGrid(arrays.pop("grid_speeds"), arrays.pop("grid_turn_rates"))
-        features, robot = Features.parse(header["features"]), Robot.parse(header["robot"])
+        features, robot = Features.parse(header["features"]), stored_robot(header["robot"])
         policy = LearnedPolicy(features, rebuild(header["family"], arrays), robot, grid, header["provenance"])
         # A trial run finds arrays that do not fit together now, and not while driving.
         policy(Observation(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))).reshape(1, 2)

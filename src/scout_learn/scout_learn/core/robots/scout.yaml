@@ -1,4 +1,5 @@
-# The simulator's default robot. Every key has this default, so a profile lists only what differs.
+# The simulator's default robot, with every key. In your own profile, list only what you know: the rest
+# stays as the model or the bag has it, or else as here.
 name: scout
 length: 0.42                # m
 width: 0.36                 # m

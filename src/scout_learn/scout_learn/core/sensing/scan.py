@@ -5,8 +5,9 @@ nothing came back, and NaN where it cannot see. Bin 0 is centred straight ahead;
 """
 
 import math
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -19,14 +20,50 @@ from scout_learn.core.types import Array
 BINS = 120
 BIN_WIDTH = math.tau / BINS
 BIN_ANGLES = wrap(BIN_WIDTH * np.arange(BINS))
+BIN_DIRECTIONS = np.exp(1j * BIN_ANGLES).astype(np.complex64)
 MIRRORED_BINS = -np.arange(BINS) % BINS
 
 _NOTHING = np.float32(1e6)  # stands for +inf while a beam still needs a direction
 # The extra hundredth keeps half-degree beams off the edges, where rounding would pick their bin.
 _BIN_OFFSET = np.float32(BINS + 0.51)
 _BINS_A_RADIAN = np.float32(1 / BIN_WIDTH)
+_FOLDED = np.arange(2 * BINS) % BINS
 _FILL_PASSES = 2  # holes up to twice this many bins wide take their neighbours' range
 _ROWS_AT_ONCE = 64  # keeps the temporaries in cache
+_CELLS = 2048  # round the circle, in the table from a bearing to its beams
+_BESIDE = math.radians(1)  # how far a remembered hit's bearing may be out
+
+
+def bin_of(points: Array) -> Array:
+    """The bin of each point x + iy. NaN is given bin 0."""
+    return _bin_at(np.fmax(np.arctan2(points.imag, points.real) * _BINS_A_RADIAN + _BIN_OFFSET, 0))
+
+
+def _bin_at(position: Array) -> Array:
+    return _FOLDED.take(position.astype(np.intp))
+
+
+def with_neighbours(ranges: Array, pick: Callable[[Array, Array], Array]) -> Array:
+    """What `pick` makes of each bin (N, BINS) and the two beside it."""
+    ring = np.concatenate([ranges[:, -1:], ranges, ranges[:, :1]], axis=1)
+    return pick(pick(ring[:, :-2], ring[:, 2:]), ranges)
+
+
+class Scan(NamedTuple):
+    """A batch of scans, both as bins and as beams."""
+
+    ranges: Array  # (N, BINS)
+    nearest: Array  # (N, 2) range and bearing of the lidar's nearest hit
+    hits: Array  # (N, BINS) the exact place x + iy of each bin's hit; NaN where it has none
+    beams: Array  # (N, beams + 1) from the lidar; +inf for no return, and in the last column
+    lidar: "ScanBinner"
+
+    def towards(self, rows: Array, points: Array) -> tuple[Array, Array]:
+        """Each point's distance from the lidar, and what the three beams round it (3, points) read."""
+        points = points - self.lidar.place
+        cells = (np.arctan2(points.imag, points.real) + np.float32(math.pi)) * np.float32(_CELLS / math.tau)
+        beams = self.lidar.beams_round.take(cells.astype(np.intp), axis=1, mode="clip")
+        return np.abs(points), self.beams.take(beams + rows * self.beams.shape[1])
 
 
 class ScanBinner:
@@ -48,8 +85,8 @@ class ScanBinner:
         farthest = np.full(angles.shape, range_max if range_max > 0 else _NOTHING)
         if lidar.z > 0:  # a tilted lidar's hits on the floor are no obstacle
             farthest = np.minimum(farthest, 0.9 * lidar.z / np.maximum(-dz, 1e-9))
-        self._robot = robot
-        self._range_min = np.float32(max(range_min, 0.01))
+        self._robot, self.place = robot, np.complex64(complex(lidar.x, lidar.y))
+        self.range_min, self.range_max = np.float32(max(range_min, 0.01)), range_max or lidar.range_max
         # The shift puts a beam that points straight back at +π, however its angle was rounded.
         bearing = wrap(np.arctan2(dy, dx) - 1e-4) + 1e-4
         # Equal ranges are common. This picks among them by direction, which no mount changes.
@@ -63,34 +100,67 @@ class ScanBinner:
         """Ranges (scans, beams) as the driver sent them → (scans, BINS) float32."""
         return self.with_nearest(ranges)[0]
 
-    def with_nearest(self, ranges: Array) -> tuple[Array, Array]:
-        """The bins, and the lidar's nearest hit (scans, 2) as a range and a bearing from straight ahead."""
-        if len(ranges) <= _ROWS_AT_ONCE:
-            return self._bin(ranges, self._beams)
-        blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(ranges), _ROWS_AT_ONCE)]
-        shared = self._beams.shape[1] == 1
-        bins, nearest = zip(
-            *(self._bin(ranges[b], self._beams if shared else self._beams[:, b]) for b in blocks), strict=True
-        )
-        return np.concatenate(bins), np.concatenate(nearest)
+    def with_nearest(self, ranges: Array, details: tuple[Array, ...] = ()) -> tuple[Array, Array]:
+        """The bins, and the lidar's nearest hit (scans, 2) as a range and a bearing from straight ahead.
 
-    def _bin(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
+        `details`, if given, are a `Scan`'s hits and beams, and are filled in.
+        """
+        if len(ranges) <= _ROWS_AT_ONCE:
+            return self._bin(ranges, self._beams, *details)
+        shared, parts = self._beams.shape[1] == 1, []
+        for start in range(0, len(ranges), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            beams = self._beams if shared else self._beams[:, rows]
+            parts.append(self._bin(ranges[rows], beams, *(part[rows] for part in details)))
+        bins, nearest = map(np.concatenate, zip(*parts, strict=True))
+        return bins, nearest
+
+    def read(self, ranges: Array) -> Scan:
+        """All that a pilot needs of scans that share their angles."""
+        hits = np.full((len(ranges), BINS), np.nan, np.complex64)
+        beams = np.full((len(ranges), ranges.shape[1] + 1), np.inf, np.float32)
+        return Scan(*self.with_nearest(ranges, (hits, beams)), hits, beams, self)
+
+    @cached_property
+    def beams_round(self) -> Array:
+        """(3, cells): for each bearing from -π on, the nearest beam and one to each side, if any."""
+        bearing = self._beams[4, 0].astype(float)
+        order = np.argsort(bearing)
+        ring = (bearing[order] + math.tau * np.arange(-1, 2)[:, None]).ravel()
+        step = abs(wrap(bearing[len(bearing) // 2] - bearing[len(bearing) // 2 - 1]))
+        wanted = (
+            (np.arange(_CELLS + 1) + 0.5) * (math.tau / _CELLS)
+            - math.pi
+            + max(step, _BESIDE) * np.arange(-1, 2)[:, None]
+        )
+        nearest = np.searchsorted((ring[1:] + ring[:-1]) / 2, wanted)
+        return np.where(np.abs(ring[nearest] - wanted) <= step, order[nearest % len(order)], len(order))
+
+    def _bin(self, ranges: Array, beams: Array, *details: Array) -> tuple[Array, Array]:
         dx, dy, own, farthest, bearing, tie_break = beams
         lidar, rows = self._robot.lidar, np.arange(len(ranges))
-        # Drivers say "no return" as 0, +inf or NaN. Only -inf means "too close".
-        ranges = np.where((ranges <= farthest) & (ranges != 0), ranges, _NOTHING)
+        # Drivers say "no return" as 0, +inf, NaN, the longest range, or an error code under the shortest.
+        # Only -inf means "too close".
+        returned = (ranges < farthest) & ((ranges >= self.range_min) | (ranges == -np.inf))
+        ranges = np.where(returned, ranges, _NOTHING)
         if lidar.self_hits:  # a post too near to measure gives no return, and hides what is behind it
             ranges = np.where((own > 0) & (ranges == _NOTHING), own, ranges)
         masked = self._clean_near_hits(ranges, beams) if np.count_nonzero(ranges <= self._suspect) else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
-        index = (np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET).astype(np.intp)
-        index += 2 * BINS * rows[:, None]
+        index = _bin_at(np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET)
+        index += BINS * rows[:, None]
         squared = x * x + y * y
         if masked is not None:
             squared[masked] = ranges[masked] = np.inf
-        least = np.full((len(ranges), 2 * BINS), np.inf, np.float32)  # two turns, folded below
+        least = np.full((len(ranges), BINS), np.inf, np.float32)
         np.minimum.at(least.ravel(), index.ravel(), squared.ravel())
-        binned = np.sqrt(np.minimum(least[:, :BINS], least[:, BINS:]))
+        if details:
+            hits, readings = details
+            found = ranges < _NOTHING
+            np.copyto(readings[:, :-1], ranges, where=found)
+            winners = ((squared == least.take(index)) & found).ravel().nonzero()[0]
+            hits.put(index.take(winners), x.take(winners) + y.take(winners) * np.complex64(1j))
+        binned = np.sqrt(least)
         if np.count_nonzero(binned == np.inf):
             binned = _fill_holes(binned)
         binned[binned > _NOTHING / 100] = np.inf
@@ -103,11 +173,9 @@ class ScanBinner:
         rows, columns = np.divmod((ranges <= self._suspect).ravel().nonzero()[0], ranges.shape[1])
         near, (dx, dy, own) = ranges[rows, columns], beams[:3, rows % beams.shape[1], columns]
         too_close = near == -np.inf
-        ranges[rows, columns] = near = np.where(
-            too_close, self._range_min, np.where(near < 0.01, _NOTHING, near)
-        )
+        ranges[rows, columns] = near = np.where(too_close, self.range_min, near)
         masked = near <= own
-        if lidar.mask_body:
+        if lidar.mask_body and not robot.assumed_body:
             # Shallow hits stay: with range noise they may be a real object that touches the body.
             masked |= (robot.clearance(near * dx + lidar.x, near * dy + lidar.y) < -0.02) & ~too_close
         return rows[masked], columns[masked]
@@ -116,8 +184,7 @@ class ScanBinner:
 def _fill_holes(binned: Array) -> Array:
     """Bins with no beam (+inf here) take the nearer neighbour's range; wide holes become NaN."""
     for _ in range(_FILL_PASSES):
-        ring = np.concatenate([binned[:, -1:], binned, binned[:, :1]], axis=1)
-        binned = np.where(binned == np.inf, np.minimum(ring[:, :-2], ring[:, 2:]), binned)
+        binned = np.where(binned == np.inf, with_neighbours(binned, np.minimum), binned)
     return np.where(binned == np.inf, np.float32(np.nan), binned)
 
 
@@ -126,15 +193,16 @@ def _binner(robot: Robot, first: float, step: float, beams: int, low: float, hig
     return ScanBinner(robot, first + step * np.arange(beams), low, high)
 
 
-def read_message(scan: Any, robot: Robot) -> tuple[Array, Array]:
-    """`with_nearest` for one object with LaserScan's fields. A scan with no usable geometry sees nothing."""
+def read_message(scan: Any, robot: Robot) -> Scan:
+    """One object with LaserScan's fields. A scan with no usable geometry sees nothing."""
     ranges = np.asarray(scan.ranges, np.float32)
     first, step = scan.angle_min, scan.angle_increment
     if not len(ranges) or not step or not math.isfinite(first + step):
-        return np.full((1, BINS), np.nan, np.float32), np.array([[np.inf, 0]], np.float32)
+        empty = _binner(robot, 0, 1, 1, 0, 0).read(np.zeros((1, 1), np.float32))
+        return empty._replace(ranges=np.full((1, BINS), np.nan, np.float32))
     low = scan.range_min if math.isfinite(scan.range_min) else 0.0
     high = scan.range_max if math.isfinite(scan.range_max) else 0.0
-    return _binner(robot, first, step, len(ranges), low, high).with_nearest(ranges[None])
+    return _binner(robot, first, step, len(ranges), low, high).read(ranges[None])
 
 
 def coverage(robot: Robot) -> Array:

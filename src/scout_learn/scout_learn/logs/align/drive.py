@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.geometry import between
-from scout_learn.core.robot import Robot, load_robot
+from scout_learn.core.robot import Robot, load_robot, stored_robot
+from scout_learn.core.sensing.odometry import is_leap, motion_between
 from scout_learn.core.types import Array
 from scout_learn.logs.align.clocks import align
 from scout_learn.logs.align.commands import measure_hold
@@ -18,7 +18,6 @@ from scout_learn.logs.align.series import latest, longest_step, period, pose_at,
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.settings import BagSettings
 
-_LEAP = np.array([0.15, 0.3])  # m and rad between two poses, beyond what the speed explains
 NO_COMMANDS = "has no Twist or TwistStamped commands; record cmd_vel too"
 
 
@@ -55,12 +54,14 @@ class Drive:
     @cached_property
     def profile(self) -> Robot | None:
         """The robot that the user named or, failing that, that the bag names."""
-        if self.settings.robot:
-            return load_robot(self.settings.robot)
+        return load_robot(self.settings.robot) if self.settings.robot else self.recorded_profile
+
+    @cached_property
+    def recorded_profile(self) -> Robot | None:
         if "profile" not in self.streams:
             return None
         try:
-            return Robot.parse(dict(json.loads(self.streams["profile"].values[-1])))
+            return stored_robot(dict(json.loads(self.streams["profile"].values[-1])))
         except (ValueError, TypeError, RecursionError) as error:
             raise ScoutError(
                 f"its robot_profile cannot be read ({error}); name the robot with --robot"
@@ -136,10 +137,9 @@ def _leaps(poses: Stream) -> Array:
     """The rows that the robot cannot have driven to from the row before."""
     if len(poses) < 2:
         return np.zeros(len(poses), bool)
-    steps = between(poses.values[:-1, :3], poses.values[1:, :3])
-    moved = np.column_stack([np.hypot(steps[:, 0], steps[:, 1]), np.abs(steps[:, 2])])
+    moved = motion_between(poses.values[:-1, :3], poses.values[1:, :3])
     elapsed = np.maximum(np.diff(poses.time), max(period(poses.time), 1e-3))[:, None]
     fastest = np.quantile(moved / elapsed, 0.95, axis=0)
     if poses.values.shape[1] > 3:
         fastest = np.maximum(fastest, np.maximum(np.abs(poses.values[:-1, 3:]), np.abs(poses.values[1:, 3:])))
-    return np.append(False, (moved > _LEAP + 2 * fastest * elapsed).any(axis=1))
+    return np.append(False, is_leap(moved, fastest, elapsed))

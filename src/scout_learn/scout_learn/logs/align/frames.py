@@ -3,35 +3,26 @@
 from itertools import pairwise
 
 import numpy as np
-from transforms3d.euler import mat2euler
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.frames import Frames
-from scout_learn.core.geometry import compose
+from scout_learn.core.geometry import compose, wrap
 from scout_learn.core.robot import Mount
 from scout_learn.core.types import Array
 from scout_learn.logs.align.recording import Recording, planar
 from scout_learn.logs.align.series import latest
 
-_BASE_NAMES = ("base_footprint", "base_link", "base", "chassis", "chassis_link")
-
 
 def find_mount(recording: Recording) -> Mount | None:
     """The scan's frame in the base frame, through any chain of transforms."""
-    frames, chain = _ancestry(recording, recording.streams["scan"].frame)
-    bases = [f for f in chain if f and (f == recording.base_frame or f.rpartition("/")[2] in _BASE_NAMES)]
-    matrix = frames.lookup(bases[-1], chain[0]) if bases else None
-    if matrix is None:
-        return None
-    for child, parent in pairwise(chain[: chain.index(bases[-1]) + 1]):
-        turns = recording.transforms[parent, child].values[:, 3:]
-        if len(turns) > 10 and np.mean(np.abs(turns @ turns[-1]) < 0.998 * (turns[-1] @ turns[-1])) > 0.2:
-            raise ScoutError(f"the lidar turns on the robot ({parent} → {child}); Scout needs a fixed mount")
-    numbers = np.round([*matrix[:3, 3], *mat2euler(matrix)], 9) + 0.0  # adding zero turns -0.0 into 0.0
-    try:
-        return Mount(**dict(zip(("x", "y", "z", "roll", "pitch", "yaw"), numbers.tolist(), strict=True)))
-    except ScoutError as error:
-        raise ScoutError(f"the transform from {bases[-1]} to {chain[0]} is no mount: {error}") from error
+    lidar = recording.streams["scan"].frame
+    mount = _frames(recording, 1).mount(lidar, recording.base_frame)
+    earlier = [
+        _frames(recording, share).mount(lidar, recording.base_frame) for share in np.linspace(0, 0.9, 10)
+    ]
+    if mount and sum(abs(wrap(other.yaw - mount.yaw)) > 0.13 for other in earlier if other) > 2:
+        raise ScoutError(f"the lidar ({lidar}) turns on the robot; Scout needs a fixed mount")
+    return mount
 
 
 def odom_frame_in(recording: Recording, frame: str, at: Array) -> Array | None:
@@ -39,7 +30,8 @@ def odom_frame_in(recording: Recording, frame: str, at: Array) -> Array | None:
     odom, pose = recording.streams["odom"].frame, np.zeros((len(at), 3))
     if frame in ("", odom):
         return pose
-    _, chain = _ancestry(recording, odom)
+    frames = _frames(recording, 1)
+    chain = frames.ancestry(frames.known_as(odom))
     if frame not in chain:
         return None
     for child, parent in pairwise(chain[: chain.index(frame) + 1]):
@@ -48,11 +40,9 @@ def odom_frame_in(recording: Recording, frame: str, at: Array) -> Array | None:
     return pose
 
 
-def _ancestry(recording: Recording, frame: str) -> tuple[Frames, list[str]]:
-    """Drivers often leave off a prefix that the transforms have, or add one."""
+def _frames(recording: Recording, share: float) -> Frames:
+    """The transforms as they stood this far through the bag."""
     frames = Frames()
     for (parent, child), edge in recording.transforms.items():
-        frames.add(parent, child, edge.values[-1])
-    children = {child for _, child in recording.transforms}
-    alike = [child for child in children if f"/{child}".endswith(f"/{frame}") or frame.endswith(f"/{child}")]
-    return frames, frames.ancestry(alike[0] if len(alike) == 1 else frame)
+        frames.add(parent, child, edge.values[round(share * (len(edge) - 1))])
+    return frames

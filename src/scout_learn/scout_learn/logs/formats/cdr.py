@@ -1,9 +1,7 @@
 """Decodes the few message types Scout needs, a whole column of messages at a time, from CDR or ROS 1."""
 
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -208,44 +206,3 @@ def concatenate(parts: list[Columns]) -> Columns:
         for pieces in zip(*parts, strict=True)
     ]
     return Columns(*columns)
-
-
-def scan_message(raw: bytes) -> Any:
-    """One CDR LaserScan, as an object with the fields that a `Pilot` reads. The ranges share its memory."""
-    try:
-        order, header, at = _one_header(raw)
-        at += -at % 4
-        first, _, step, _, _, low, high, beams = struct.unpack_from(order + "7fI", raw, at)
-        ranges = np.frombuffer(raw, order + "f4", beams, at + 32)
-    except (struct.error, ValueError, IndexError):
-        raise ScoutError(_CORRUPT) from None
-    return SimpleNamespace(
-        header=header, angle_min=first, angle_increment=step, range_min=low, range_max=high, ranges=ranges
-    )
-
-
-def _one_header(raw: bytes) -> tuple[str, Any, int]:
-    order = "<" if raw[1] else ">"
-    sec, nanosec, length = struct.unpack_from(order + "iII", raw, 4)
-    frame = raw[16 : 15 + length].decode(errors="replace")
-    header = SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id=frame)
-    return order, header, 16 + length
-
-
-def odometry_message(raw: bytes) -> Any:
-    """One CDR Odometry, likewise."""
-    try:
-        order, header, at = _one_header(raw)
-        at += -at % 4
-        (length,) = struct.unpack_from(order + "I", raw, at)
-        child = raw[at + 4 : at + 3 + length].decode(errors="replace")
-        at += 4 + length
-        x, y, z, qx, qy, qz, qw, speed, turn = struct.unpack_from(
-            order + "7d288xd32xd", raw, at + (4 - at) % 8
-        )
-    except (struct.error, IndexError):
-        raise ScoutError(_CORRUPT) from None
-    fields = SimpleNamespace
-    pose = fields(position=fields(x=x, y=y, z=z), orientation=fields(x=qx, y=qy, z=qz, w=qw))
-    twist = fields(linear=fields(x=speed), angular=fields(z=turn))
-    return fields(header=header, child_frame_id=child, pose=fields(pose=pose), twist=fields(twist=twist))

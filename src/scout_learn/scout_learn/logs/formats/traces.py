@@ -23,7 +23,7 @@ _GAP = 10 * _SECOND  # between episodes
 _ANSWER = 100_000  # ns from a scan to its command
 
 
-class _Column(NamedTuple):
+class Column(NamedTuple):
     topic: str
     type_name: str
     messages: list[bytes | None]  # one a scan
@@ -35,7 +35,7 @@ def write_traces(path: Path, robot: Robot, traces: Iterable[Trace]) -> None:
     if not is_vacant(path):
         raise ScoutError(f"{path}: already exists, and is never overwritten; choose a new name")
     with atomic(path.absolute()) as draft, BagWriter(draft) as bag:
-        for topic, type_name, (message,), _ in _constants(robot):
+        for topic, type_name, (message,), _ in constant_messages(robot, _START):
             bag.add_topic(topic, type_name, latched=True)
             bag.write(topic, type_name, _START, message or b"")
         start, period = _START, round(robot.period * _SECOND)
@@ -43,7 +43,7 @@ def write_traces(path: Path, robot: Robot, traces: Iterable[Trace]) -> None:
             if not len(trace.scans):
                 continue
             times = start + period * np.arange(len(trace.scans))
-            columns = list(_columns(robot, trace, times))
+            columns = [*step_messages(robot, trace, times), *_commands(trace)]
             for row, time in enumerate(times.tolist()):
                 for topic, type_name, messages, delay in columns:
                     if message := messages[row]:
@@ -51,47 +51,53 @@ def write_traces(path: Path, robot: Robot, traces: Iterable[Trace]) -> None:
             start = int(times[-1]) + _GAP
 
 
-def _constants(robot: Robot) -> Iterator[_Column]:
+def constant_messages(robot: Robot, time: int) -> Iterator[Column]:
+    """What a simulated robot says once, latched, in a bag and on the ROS graph alike."""
     lidar = robot.lidar
     mount = [lidar.x, lidar.y, lidar.z, *np.roll(euler2quat(lidar.roll, lidar.pitch, lidar.yaw), -1)]
-    transform = _encode(1, np.uint32(1), _stamps(np.array([_START])), "base_link", "laser", np.array(mount))
-    yield _Column("/tf_static", "tf2_msgs/msg/TFMessage", transform)
-    yield _Column("/robot_profile", "std_msgs/msg/String", _encode(1, json.dumps(robot.as_json())))
+    transform = _encode(1, np.uint32(1), _stamps(np.array([time])), "base_link", "laser", np.array(mount))
+    yield Column("/tf_static", "tf2_msgs/msg/TFMessage", transform)
+    yield Column("/robot_profile", "std_msgs/msg/String", _encode(1, json.dumps(robot.as_json())))
 
 
-def _columns(robot: Robot, trace: Trace, times: Array) -> Iterator[_Column]:
+def step_messages(robot: Robot, trace: Trace, times: Array) -> Iterator[Column]:
+    """What it says at these times, in ns, in the order of sending: the scan comes after all that it needs."""
     rows, stamps, lidar = len(times), _stamps(times), robot.lidar
     odometry, covariance = _poses(trace.odometry), np.zeros(36)
     drift = _poses(compose(trace.pose, between(trace.odometry, np.zeros((rows, 3)))))
-    yield _Column(
+    yield Column(
         "/tf",
         "tf2_msgs/msg/TFMessage",
         _encode(rows, np.uint32(2), stamps, "map", "odom", drift, stamps, "odom", "base_link", odometry),
     )
-    yield _Column(
+    yield Column(
         "/odom",
         "nav_msgs/msg/Odometry",
         _encode(rows, stamps, "odom", "base_link", odometry, covariance, _twists(trace.velocity), covariance),
     )
     posed = "geometry_msgs/msg/PoseStamped"
-    yield _Column("/ground_truth", posed, _encode(rows, stamps, "map", _poses(trace.pose)))
+    yield Column("/ground_truth", posed, _encode(rows, stamps, "map", _poses(trace.pose)))
     goals = _encode(rows, stamps, "odom", _poses(np.column_stack([trace.goal, np.zeros(rows)])))
     new = np.any(np.diff(trace.goal, axis=0, prepend=np.nan), axis=1) & np.all(
         np.isfinite(trace.goal), axis=1
     )
-    yield _Column(
+    yield Column(
         "/goal_pose", posed, [goal if is_new else None for goal, is_new in zip(goals, new, strict=True)]
     )
     if trace.blocked is not None:
-        yield _Column("/blocked_truth", "std_msgs/msg/Bool", _encode(rows, trace.blocked[:, None] > 0))
+        yield Column("/blocked_truth", "std_msgs/msg/Bool", _encode(rows, trace.blocked[:, None] > 0))
     angles = lidar.angles[0], lidar.angles[-1], lidar.angle_increment
     geometry = np.array([*angles, 0, robot.period, lidar.range_min, lidar.range_max], np.float32)
+    taken = _stamps(times - round(trace.scan_age * _SECOND))
     ranges = np.uint32(trace.scans.shape[1]), trace.scans.astype(np.float32)
-    yield _Column(
-        "/scan", "sensor_msgs/msg/LaserScan", _encode(rows, stamps, "laser", geometry, *ranges, np.uint32(0))
+    yield Column(
+        "/scan", "sensor_msgs/msg/LaserScan", _encode(rows, taken, "laser", geometry, *ranges, np.uint32(0))
     )
+
+
+def _commands(trace: Trace) -> Iterator[Column]:
     for topic, commands in ("/cmd_vel_nav", trace.demonstrated), ("/cmd_vel", trace.applied):
-        yield _Column(topic, "geometry_msgs/msg/Twist", _encode(rows, _twists(commands)), _ANSWER)
+        yield Column(topic, "geometry_msgs/msg/Twist", _encode(len(commands), _twists(commands)), _ANSWER)
 
 
 def _stamps(times: Array) -> Array:

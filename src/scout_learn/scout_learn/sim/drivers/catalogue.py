@@ -6,7 +6,7 @@ from scout_learn.core.models.policy import Policy
 from scout_learn.sim.drivers.dwa import Dwa
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.go_to_goal import GoToGoal
-from scout_learn.sim.engine.simulator import Simulator
+from scout_learn.sim.simulator import Simulator
 
 DRIVERS: dict[str, Callable[[Simulator], Policy]] = {
     "expert": Expert,

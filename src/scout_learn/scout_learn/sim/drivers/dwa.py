@@ -19,6 +19,8 @@ _SPEEDS, _TURN_RATES, _POSES = 5, 15, 8
 class Dwa:
     """The defaults come from a search on validation corridors and BARN's validation worlds."""
 
+    remembers = True  # it sees what a trained policy sees
+
     robot: Robot
     look: float = 2.4  # m of each arc that is checked
     window: float = 1.0  # s of acceleration that bound the commands tried
@@ -29,7 +31,7 @@ class Dwa:
 
     def __call__(self, observation: Observation) -> Array:
         robot = self.robot
-        change = self.window * np.array([robot.max_acceleration, robot.max_turn_acceleration])
+        change = self.window * robot.accelerations
         top = np.minimum(robot.limits, (self.cruise, 2.0))
         bottom = np.array([0, -top[1]])
         low, high = (np.clip(observation.velocity + sign * change, bottom, top) for sign in (-1, 1))
@@ -39,7 +41,7 @@ class Dwa:
         )
         weights = np.array([self.heading_weight, self.speed_weight / top[0]])
         body = np.array([*body_of(robot)[:3], robot.corner_radius + self.margin], np.float32)
-        braking = robot.max_acceleration, robot.delay + robot.lag + robot.period
+        braking = robot.max_acceleration, robot.reaction_time
         return _best(points, observation.goal.astype(float), low, high, weights, body, self.look, *braking)
 
 

@@ -9,8 +9,10 @@ from scout_learn.core.control.safety import Safety, SafetySettings
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.policy import CommandGrid
 from scout_learn.core.robot import Robot
+from scout_learn.core.sensing.hits import Hits
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.simulator import Simulator
+from scout_learn.sim.engine.motion import approach
+from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.planner import CELL, UNREACHABLE, Field
 
 _FASTEST = 1.3, 2.0  # m/s and rad/s; more is reckless indoors
@@ -28,6 +30,8 @@ def expert_grid(robot: Robot) -> CommandGrid:
 
 class Expert:
     """A `Policy` bound to one simulator."""
+
+    remembers = True  # so that its demonstrations show what a trained policy will see
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
@@ -109,7 +113,9 @@ class Expert:
             commands = self._safety.limit(
                 np.tile(self.grid.commands, (len(held), 1)), velocity, simulator.robot.period
             )
-            costs[held] += (self._safety.free_share(commands, ranges) < 0.5).reshape(-1, classes)
+            costs[held] += (
+                self._safety.free_share(self._safety.stopping_path(commands), Hits.of_bins(ranges)) < 0.5
+            ).reshape(-1, classes)
 
 
 @njit(cache=True, fastmath=True, inline="always")
@@ -126,17 +132,14 @@ def _sample(cells: Array, layer: int, first: int, rows: int, columns: int, x: fl
 @njit(cache=True, fastmath=True)
 def _respond(travel: Array, targets: Array, now: float, acceleration: float, motors: Array) -> None:
     """Distance or angle covered (targets, steps) in each step while the motors approach each target."""
-    dt = motors[4] / _STEPS / 2
+    dt = motors[4] / _STEPS
     for index in range(len(targets)):
         rate = now
         for step in range(_STEPS):
-            travel[index, step] = 0
-            for half in range(2):
-                acting = min(max((2 * step + half + 1) * dt - motors[2], 0.0), dt)
-                change = (targets[index] - rate) * acting / (motors[3] + acting / 2 + dt / 2)
-                change = min(max(change, -acceleration * acting), acceleration * acting)
-                travel[index, step] += (rate + change / 2) * dt
-                rate += change
+            waiting = min(max(motors[2] - step * dt, 0.0), dt)  # for the command to reach the motors
+            coasted = rate * waiting
+            rate, covered = approach(rate, targets[index], motors[3], acceleration, dt - waiting)
+            travel[index, step] = coasted + covered
 
 
 @njit(cache=True, fastmath=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.simulator import Simulator
+from scout_learn.sim.simulator import Simulator
 
 _LAPSE_PERIOD = 5.0  # s
 _LAPSE = 1.7  # s of each period, at strength 1

@@ -14,6 +14,8 @@ from scout_learn.sim.engine.noise import gaussian, scramble
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # fast maths that still respects infinity
 _kernel = njit(cache=True, fastmath=_FAST, error_model="numpy")
 f32, u32 = np.float32, np.uint32
+_PATCH, _DARK_SHARE = 0.5, 0.05  # m, and the share of such squares that are dark
+_SPELL = 0.7  # s for which a dark patch answers, and then for which it does not
 
 
 @_kernel
@@ -147,9 +149,16 @@ def cast_grid(ranges: Array, poses: Array, beams: Array, squares: Array, frame: 
 
 @_kernel
 def add_noise(
-    ranges: Array, keys: Array, step: int, noise: Array, dropout: float, low: float, high: float
+    ranges: Array,
+    keys: Array,
+    step: int,
+    noise: Array,
+    dropout: float,
+    low: float,
+    high: float,
+    too_close: float,
 ) -> None:
-    """Noise and dropouts, then REP 117's infinities outside the lidar's range."""
+    """Noise and dropouts, then +inf beyond the lidar's range and `too_close` inside it."""
     dropped, nearest, farthest = u32(dropout * 0xFFFFFFFF), f32(low), f32(high)
     for robot in range(len(ranges)):
         key, deviation, row = scramble(keys[robot] + scramble(step)), f32(noise[robot]), ranges[robot]
@@ -157,4 +166,25 @@ def add_noise(
             bits = scramble(key + u32(beam))
             value = row[beam] + deviation * gaussian(bits)
             lost = (u32(bits * u32(0x9E3779B1)) < dropped) | (value > farthest) | (row[beam] >= farthest)
-            row[beam] = f32(np.inf) if lost else (f32(-np.inf) if value < nearest else value)
+            row[beam] = f32(np.inf) if lost else (f32(too_close) if value < nearest else value)
+
+
+@_kernel
+def darken(ranges: Array, fixed: Array, poses: Array, beams: Array, keys: Array, time: float) -> None:
+    """Takes away the returns of dark patches. `fixed` is what the beams would meet without the people.
+
+    A patch is all the surface in one square of the floor. It answers only half of the time. One that never
+    did could not be avoided by any pilot.
+    """
+    dark, phase = u32(_DARK_SHARE * 0xFFFFFFFF), u32(int(128 * time / _SPELL))
+    for robot in range(len(poses)):
+        x, y, cos, sin = _place(poses[robot])
+        x0, y0, right, up = f32(x / _PATCH + 1e4), f32(y / _PATCH + 1e4), f32(cos / _PATCH), f32(sin / _PATCH)
+        key, row = u32(keys[robot]), ranges[robot]
+        for beam in range(len(row)):
+            reach = min(row[beam], f32(1e3))
+            ahead, left = reach * beams[0, beam], reach * beams[1, beam]
+            column, line = np.int32(x0 + right * ahead - up * left), np.int32(y0 + up * ahead + right * left)
+            patch = scramble(key + u32(column) * u32(0x10001) + u32(line) * u32(0x9E3779B1))
+            lost = (patch < dark) & ((u32(patch + phase) & u32(128)) > 0) & (row[beam] == fixed[robot, beam])
+            row[beam] = f32(np.inf) if lost else row[beam]

@@ -7,6 +7,7 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.geometry import compose
+from scout_learn.core.models import physics
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.noise import gaussian, scramble
@@ -21,8 +22,8 @@ FLOORS = {
     "slippery": [(0.2, 0.3), (0.1, 0.2), (1.0, 1.0), (0.35, 0.5), (1.0, 1.0)],
 }
 SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
-_SUBSTEP = 0.0125  # s
 _GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
+approach = njit(cache=True, fastmath=True)(physics.approach)  # the same motors, on single numbers
 
 
 class Twin(Protocol):
@@ -54,9 +55,7 @@ class Drivetrain:
     def __init__(self, robot: Robot, floors: Array, twin: Twin | None) -> None:
         self._period, self._floors, self._twin = robot.period, floors, twin
         self._history = np.zeros((len(floors), math.ceil(floors[:, DELAY].max() / robot.period) + 2, 2))
-        self._motors = np.array(
-            [*robot.limits, robot.max_acceleration, robot.max_turn_acceleration, robot.lag]
-        )
+        self._motors = np.array([*robot.limits, *robot.accelerations, robot.lag])
         self.velocity = np.zeros((len(floors), 2))
         if twin:
             self._motors[2:] = 1e9, 1e9, 0  # the motors only pass on the floor's delay and gain
@@ -101,28 +100,22 @@ def _run_motors(
 ) -> Array:
     """Delay, gain, speed limit, first-order lag and acceleration limit, in that order."""
     steps = np.zeros((len(commands), 3))
-    substeps = math.ceil(period / _SUBSTEP)
-    dt = period / substeps
-    response = 1 - math.exp(-dt / max(motors[4], 1e-6))
     for robot in range(len(commands)):
+        age, late = divmod(
+            floors[robot, DELAY], period
+        )  # `late` into the period, the next command takes over
         for axis in range(2):
-            for age in range(history.shape[1] - 1, 0, -1):
-                history[robot, age, axis] = history[robot, age - 1, axis]
+            for older in range(history.shape[1] - 1, 0, -1):
+                history[robot, older, axis] = history[robot, older - 1, axis]
             history[robot, 0, axis] = commands[robot, axis]
-            most = motors[2 + axis] * floors[robot, GRIP] * dt
-            for substep in range(substeps):
-                late = (floors[robot, DELAY] - substep * dt) / period  # in periods, at the substep's start
-                age = max(math.ceil(late), 0)
-                older = min(
-                    max((late - age + 1) * substeps, 0.0), 1.0
-                )  # share before the next command arrives
-                target = (
-                    older * history[robot, age, axis] + (1 - older) * history[robot, max(age - 1, 0), axis]
+            limit = motors[2 + axis] * floors[robot, GRIP]
+            for command, duration in (int(age) + 1, late), (int(age), period - late):
+                target = history[robot, command, axis] * floors[robot, GAIN]
+                target = min(max(target, -motors[axis]), motors[axis])
+                velocity[robot, axis], covered = approach(
+                    velocity[robot, axis], target, motors[4], limit, duration
                 )
-                target = min(max(target * floors[robot, GAIN], -motors[axis]), motors[axis])
-                change = min(max((target - velocity[robot, axis]) * response, -most), most)
-                steps[robot, 2 * axis] += (velocity[robot, axis] + change * (0.5 + response**4 / 2)) * dt
-                velocity[robot, axis] += change
+                steps[robot, 2 * axis] += covered
         half = steps[robot, 2] / 2
         chord = steps[robot, 0] * (1 - half * half / 6)
         steps[robot, 0], steps[robot, 1] = chord * math.cos(half), chord * math.sin(half)

@@ -13,13 +13,15 @@ from scout_learn.core.files import read_text
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.worlds.planner import Field
-from scout_learn.sim.worlds.scenario import Scenario, Split, scenario_rng
+from scout_learn.sim.worlds.scenario import Rules, Scenario, Split, scenario_rng
 
 _START, _GOAL = np.array([-2.25, 3.0, 1.57]), np.array([-2.25, 13.0])
 _RADIUS = 0.075
 _FIELD = 5.1, 9.6  # m; the obstacles lie between these values of y
 _GROWN_SHARE = 0.85  # of training episodes
-_CONTACT_BODY = 0.458, 0.416
+_RULES = Rules("BARN", tolerance=1.0, localised=False, lidar="tidy")
+# The benchmark's own robot collides by a smaller body than its data sheet's.
+_CONTACT_BODIES = {(0.508, 0.432): (0.458, 0.416)}
 _CYLINDER = re.compile(
     r"<model name=['\"]unit_cylinder[^>]*>\s*<static>\w+</static>\s*<pose[^>]*>\s*(\S+)\s+(\S+)"
 )
@@ -49,6 +51,7 @@ class Barn:
         if not worlds:
             raise ScoutError(f"{self._folder}: holds none of BARN's {split} worlds; give the whole folder")
         circles, optimal_time = _read_world(self._folder, worlds[seed % len(worlds)])
+        body = _CONTACT_BODIES.get((self._robot.length, self._robot.width))
         scenario = Scenario(
             seed=seed,
             start=_START,
@@ -56,9 +59,7 @@ class Barn:
             time_limit=100.0,
             bounds=np.array([[-4.6, 2.0], [0.1, 13.3]]),
             circles=circles,
-            tolerance=1.0,
-            optimal_time=optimal_time,
-            body=_CONTACT_BODY if self._robot.name == "jackal" else None,
+            rules=replace(_RULES, contact_body=body, optimal_time=optimal_time),
         )
         if split == "test":
             return scenario

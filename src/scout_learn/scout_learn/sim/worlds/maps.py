@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from scout_learn.core.control.route import ROUTE_SPACING
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
 from scout_learn.core.geometry import to_local, to_world
@@ -17,7 +18,7 @@ from scout_learn.core.settings import REQUIRED, BaseSettings, declarations, sett
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
 from scout_learn.sim.worlds.planner import routed
-from scout_learn.sim.worlds.scenario import ROUTE_SPACING, Scenario, Split, scenario_rng
+from scout_learn.sim.worlds.scenario import Scenario, Split, scenario_rng
 
 MAX_MEGAPIXELS = 150
 _UNKNOWN_GREY = 205

@@ -1,11 +1,13 @@
 """One episode's world and task."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 import numpy as np
 
-from scout_learn.core.models.features import LOOK_AHEAD
+from scout_learn.core.control.route import LOOK_AHEAD
+from scout_learn.core.control.route import ROUTE_SPACING as ROUTE_SPACING
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
 
@@ -13,7 +15,18 @@ Split = Literal["train", "validation", "test"]
 SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 
 PERSON_RADIUS = 0.22  # m
-ROUTE_SPACING = 0.05  # m between a route's points
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How an episode is run and judged. A benchmark brings its own."""
+
+    benchmark: str | None = None
+    tolerance: float = 0.5  # m from the goal that counts as arriving
+    localised: bool = True  # the goal is kept in place as odometry drifts; else it is fixed in the odom frame
+    lidar: Literal["tidy", "rude"] = "rude"  # unless the user says
+    contact_body: tuple[float, float] | None = None  # length and width, if not the profile's
+    optimal_time: float = math.nan  # s, for a benchmark's score
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +44,11 @@ class Scenario:
     # (P, 6): each walks between (x, y) and (x, y), starting this share of the way along, at this signed speed
     people: Array = field(default_factory=lambda: np.zeros((0, 6)))
     occupancy: Occupancy | None = None
-    tolerance: float = 0.5  # m from the goal that counts as arriving
+    rules: Rules = Rules()
     route: Array | None = None  # (L, 2); if given, the pilot's goal is a look-ahead point on it
     look_ahead: float = LOOK_AHEAD
     blocked_at: Array | None = None  # (2,) the last reachable point, where the goal cannot be reached
-    optimal_time: float | None = None  # s; set by BARN, and brings its protocol with it
-    body: tuple[float, float] | None = None  # length and width for contact, if not the profile's
+    furniture: int = 0  # how many of the last walls are the sides of things that stand about
 
 
 class Worlds(Protocol):

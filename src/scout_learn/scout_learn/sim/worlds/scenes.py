@@ -6,24 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from scout_learn.core.control.route import ROUTE_SPACING
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Cell, Scene
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
-from scout_learn.sim.worlds.scenario import (
-    PERSON_RADIUS,
-    ROUTE_SPACING,
-    Scenario,
-    Split,
-    scenario_rng,
-    time_allowed,
-)
+from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Rules, Scenario, Split, scenario_rng, time_allowed
 
 _HELD_OUT = 0.3  # share of the distance driven
 _SPARE = 0.08  # m on each side of the body, in the tightest gap that a scenario leads through
 _LEEWAY = 1.5  # m from the driver's route within which a way round a tight spot counts
-_TOLERANCE = 0.3  # m from the goal
+_RULES = Rules(tolerance=0.3)
 _SHORTEST = 0.8  # m from start to goal, as the crow flies
 _LOOP = 0.15  # m; a route that comes back this near to itself is cut short
 
@@ -94,7 +88,7 @@ class SceneWorlds:
             np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]),
             people=people[gaps > self._robot.radius + PERSON_RADIUS + 0.1],
             occupancy=self._occupancy,
-            tolerance=_TOLERANCE,
+            rules=_RULES,
             route=route,
         )
 

@@ -1,0 +1,22 @@
+"""State with a row for each robot."""
+
+import dataclasses
+from typing import TypeVar
+
+from scout_learn.core.types import Array
+
+_Self = TypeVar("_Self", bound="Rows")
+
+
+@dataclasses.dataclass
+class Rows:
+    """A dataclass whose fields are arrays with a row for each robot, or other such records."""
+
+    def take(self: _Self, rows: Array) -> _Self:
+        """The same record for only these robots."""
+        return type(self)(
+            **{
+                name: part.take(rows) if isinstance(part, Rows) else part[rows]
+                for name, part in vars(self).items()
+            }
+        )

@@ -1,0 +1,96 @@
+"""What each robot remembers of its surroundings, and whether its senses still agree with that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scout_learn.core.geometry import arc, compose
+from scout_learn.core.reasons import Reason
+from scout_learn.core.rows import Rows
+from scout_learn.core.sensing.agreement import Reading, ScanCheck
+from scout_learn.core.sensing.hits import Hits
+from scout_learn.core.sensing.odometer import Odometer
+from scout_learn.core.sensing.odometry import MAX_AGE, Trail, change_of_frame
+from scout_learn.core.sensing.scan import BINS
+from scout_learn.core.sensing.senses import Senses
+from scout_learn.core.sensing.views import Views
+from scout_learn.core.types import Array
+
+
+@dataclass
+class Memory(Rows):
+    pose: Array  # (N, 3) now, by odometry or else by the commands
+    hits: Hits  # seen from `pose`
+    ranges: Array  # (N, BINS) the last scan, with the remembered hits filled in
+    leapt: Array  # (N,) odometry jumped at the last scan
+    views: Views
+    trail: Trail
+    odometer: Odometer
+    scan_check: ScanCheck
+
+    @classmethod
+    def start(cls, robots: int) -> "Memory":
+        ranges = np.full((robots, BINS), np.nan, np.float32)
+        checks = Odometer.start(robots), ScanCheck.start(robots)
+        return cls(
+            np.full((robots, 3), np.nan),
+            Hits.of_bins(ranges),
+            ranges,
+            np.zeros(robots, bool),
+            Views.start(robots),
+            Trail.start(robots),
+            *checks,
+        )
+
+    def update(self, senses: Senses, command: Array, in_control: bool) -> Array:
+        """Take in one scan, and give what is wrong (N,) with the senses. `command` is the last one sent."""
+        dt, scan = np.full(len(command), senses.dt), senses.scan
+        measured, ends = ~np.isnan(senses.pose[:, 0]), self.scan_check.ends(scan.ranges)
+        begins = measured & np.isnan(self.odometer.pose[:, 0])
+        fault = self.odometer.check(senses.pose, senses.velocity, dt, command * in_control, ends)
+        self.leapt = fault == Reason.ODOMETRY_JUMPED
+        pose, scan_pose, lost = self._locate(senses, command, in_control, self.leapt | begins)
+        if np.count_nonzero(lost):
+            self.hits = self.hits.only(~lost[self.hits.robot])
+            self.views.clear(lost)
+
+        due = self.views.due(senses.dt)
+        reading = Reading(scan.ranges, scan_pose, senses.velocity, senses.scan_age, dt, measured)
+        fault = np.maximum(fault, self.scan_check.check(reading, self.views, due, in_control))
+        # A repeated scan still shows the place where it was first taken.
+        scan_pose = self.scan_check.scan_pose = np.where(lost[:, None], scan_pose, self.scan_check.scan_pose)
+
+        hits = self.hits.carried(*change_of_frame(self.pose, scan_pose)).updated(scan, senses.dt)
+        if len(due):
+            came = self.views.newcomers(due, scan.hits[due], scan_pose)
+            hits = hits.thinned(due, scan, np.where(came, scan.hits[due], np.nan))
+        self.pose, self.ranges = pose, hits.filled_in(scan.ranges)
+        if len(due):
+            self.views.add(due, scan.ranges, self.ranges, scan_pose, senses.velocity[:, 1])
+        self.hits = hits.carried(*change_of_frame(scan_pose, pose)) if (scan_pose != pose).any() else hits
+        return np.maximum(fault, np.uint8(senses.fault))
+
+    def trust_again(self) -> None:
+        """Drop the faults that only a moving robot could show to be gone."""
+        self.odometer.fault[:] = self.scan_check.disagreement[:] = 0
+
+    def forget_unseen(self) -> None:
+        """Drop the hits that are only remembered."""
+        self.hits = self.hits.only(self.hits.age == 0)
+
+    def _locate(
+        self, senses: Senses, command: Array, in_control: bool, lost: Array
+    ) -> tuple[Array, Array, Array]:
+        """The poses now and when the scan was taken, and the rows whose past cannot be joined to them."""
+        pose, lost = (
+            senses.pose,
+            lost | np.isnan(self.pose[:, 0]) | (senses.fault >= Reason.TIME_JUMPED_BACKWARDS),
+        )
+        if np.count_nonzero(unknown := ~np.isfinite(pose.sum(axis=1))):
+            reckoned = compose(np.nan_to_num(self.pose), arc(command * in_control, senses.dt))
+            pose, lost = np.where(unknown[:, None], reckoned, pose), lost | (unknown & (not in_control))
+        self.trail.add(pose, np.clip(-senses.scan_age, 0, MAX_AGE), senses.dt, lost)
+        if not np.count_nonzero(senses.scan_age):
+            return pose, pose, lost
+        scan_pose = self.trail.at(np.maximum(senses.scan_age, 0))
+        return np.where(senses.scan_age[:, None] < 0, scan_pose, pose), scan_pose, lost

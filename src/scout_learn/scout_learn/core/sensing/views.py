@@ -1,0 +1,75 @@
+"""The scans of the last seconds: what the next one should look like, and which ground was seen free."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scout_learn.core.robot import Robot
+from scout_learn.core.rows import Rows
+from scout_learn.core.sensing.odometry import change_of_frame
+from scout_learn.core.sensing.scan import BINS, bin_of, with_neighbours
+from scout_learn.core.types import Array
+
+SPACING = 0.5  # s between the scans kept
+KEPT = 12
+_NEARER = 0.15  # m by which a hit must be inside what was free, to have come there
+
+
+@dataclass
+class Views(Rows):
+    """A ring of binned scans. A slot that holds none is NaN."""
+
+    ranges: Array  # (N, kept, BINS)
+    filled: Array  # the same, with the remembered hits filled in
+    poses: Array  # (N, kept, 3)
+    turn_rates: Array  # (N, kept)
+    newest: Array  # (N,) slot
+    age: Array  # (N,) s since the newest
+
+    @classmethod
+    def start(cls, robots: int) -> "Views":
+        ranges, poses = np.full((robots, KEPT, BINS), np.nan, np.float32), np.full((robots, KEPT, 3), np.nan)
+        return cls(
+            ranges,
+            ranges.copy(),
+            poses,
+            np.zeros((robots, KEPT)),
+            np.zeros(robots, int),
+            np.full(robots, SPACING),
+        )
+
+    def due(self, dt: float | Array) -> Array:
+        """Lets time pass, and gives the rows whose next view is due."""
+        self.age += dt
+        return np.flatnonzero(self.age > SPACING - 0.02)
+
+    def add(self, rows: Array, ranges: Array, filled: Array, poses: Array, turn_rates: Array) -> None:
+        self.newest[rows], self.age[rows] = (self.newest[rows] + 1) % KEPT, 0
+        slots = rows, self.newest[rows]
+        self.ranges[slots], self.filled[slots] = ranges[rows], filled[rows]
+        self.poses[slots], self.turn_rates[slots] = poses[rows], turn_rates[rows]
+
+    def clear(self, rows: Array) -> None:
+        self.ranges[rows] = self.filled[rows] = self.poses[rows] = np.nan
+        self.age[rows] = SPACING
+
+    def latest(self, rows: Array, count: int) -> Array:
+        """The slots (rows, count) of the last views, newest first."""
+        return (self.newest[rows, None] - np.arange(count)) % KEPT
+
+    def saw_free(self, rows: Array, points: Array, pose: Array, robot: Robot) -> Array:
+        """Whether some view looked past each point, or the body stood on it. They are seen from `pose`."""
+        turn, shift = change_of_frame(pose[rows, None], self.poses[rows])
+        seen = points[:, None] * turn + shift
+        ranges = self.filled[rows[:, None], np.arange(KEPT), bin_of(seen)]
+        return ((ranges > np.abs(seen)) | (robot.clearance(seen.real, seen.imag) < 0.01)).any(axis=1)
+
+    def newcomers(self, rows: Array, hits: Array, pose: Array) -> Array:
+        """Which of these robots' hits (rows, BINS) lie where the views of a second ago saw nothing."""
+        came = np.ones(hits.shape, bool)
+        for slots in self.latest(rows, 3).T[1:]:  # two views, since a surface may fail to answer in one
+            turn, shift = change_of_frame(pose[rows], self.poses[rows, slots])
+            seen = hits * turn[:, None] + shift[:, None]
+            free = with_neighbours(self.filled[rows, slots], np.minimum)
+            came &= np.take_along_axis(free, bin_of(seen), axis=1) > np.abs(seen) + _NEARER
+        return came

@@ -1,0 +1,66 @@
+"""Play bags through a policy or a detector in shadow, and say why it would have done what."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from scout_learn.core.control.pilot import Pilot, load_pilot, watching_pilot
+from scout_learn.core.control.safety import SafetySettings
+from scout_learn.core.models.detector import load_detector
+from scout_learn.core.models.model_file import kind_of
+from scout_learn.core.reasons import Reason
+from scout_learn.core.robot import ROBOT_HELP, load_robot
+from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.types import Json, Progress, silent
+from scout_learn.logs.settings import BagSettings
+from scout_learn.report.text import Block, Table
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SafetySettings, BagSettings):
+    model: Path = setting(REQUIRED, "a policy's or a detector's model file", positional=True)
+    bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags", positional=True)
+    robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the model's own")
+    detector: Path | None = setting(None, "a detector's model file, to run beside the policy")
+
+
+def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.evaluation.shadow import count_reasons
+    from scout_learn.logs.each_bag import for_each_bag
+
+    outcomes = for_each_bag(partial(count_reasons, _pilot(settings)), settings.bags, settings, progress)
+    bags = [{"path": str(path), **_shares(counts)} for path, counts in outcomes.results.items()]
+    total = sum(outcomes.results.values(), Counter[Reason]())
+    return {"model": str(settings.model), **_shares(total), "bags": bags, "notes": outcomes.notes}
+
+
+def _pilot(settings: Settings) -> Pilot:
+    if kind_of(settings.model) != "detector":
+        return load_pilot(settings.model, settings.detector, settings.robot, settings.only(SafetySettings))
+    detector = load_detector(settings.model)
+    return watching_pilot(detector, load_robot(settings.robot or detector.robot, detector.robot))
+
+
+def _shares(counts: Counter[Reason]) -> Json:
+    scans = counts.total()
+    return {
+        "scans": scans,
+        "reasons": {str(reason): count / scans for reason, count in counts.most_common()},
+        "sensor_faults": sum(count for reason, count in counts.items() if reason.is_sensor_fault) / scans,
+    }
+
+
+def describe(result: Json) -> Iterator[Block]:
+    yield (
+        f"{result['model']} would have stopped for its sensors on {result['sensor_faults']:.1%} "
+        f"of {result['scans']:,} scans."
+    )
+    yield from result["notes"]
+    explained = {str(reason): reason.explanation for reason in Reason}
+    rows = [[f"{share:.1%}", explained[name]] for name, share in result["reasons"].items()]
+    yield Table("What it would have said", ["scans", "reason"], rows)
+    if len(result["bags"]) > 1:
+        rows = [[bag["path"], bag["scans"], f"{bag['sensor_faults']:.1%}"] for bag in result["bags"]]
+        yield Table("By bag", ["bag", "scans", "sensor faults"], rows)

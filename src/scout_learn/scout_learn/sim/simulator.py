@@ -1,0 +1,233 @@
+"""The one environment: a batch of robots, each alone in its scenario, stepped a lidar period at a time."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+from transforms3d.euler import euler2mat
+
+from scout_learn.core.control.route import Aim, Routes
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.geometry import compose, to_local, to_world
+from scout_learn.core.robot import Robot
+from scout_learn.core.sensing.scan import ScanBinner
+from scout_learn.core.sensing.senses import Senses
+from scout_learn.core.types import Array
+from scout_learn.sim.engine import lidar, motion
+from scout_learn.sim.engine.contact import CLEARANCE_CAP, body_of, swept_clearance
+from scout_learn.sim.engine.motion import FloorName, Twin
+from scout_learn.sim.engine.people import standing, walk
+from scout_learn.sim.worlds.scenario import Scenario
+
+LidarName = Literal["auto", "tidy", "rude"]
+HIT = (None, "wall", "obstacle", "person")
+_LATEST = 0.15  # s by which a rude lidar's scans may be late
+_ROUTE_DONE = 2.0  # m left of a route, beyond which passing the goal is not yet arriving
+
+
+class Outcome(IntEnum):
+    RUNNING = 0
+    SUCCESS = 1
+    COLLISION = 2
+    TIMEOUT = 3
+
+
+class Simulator:
+    """The arrays hold a row for each robot still in the batch; `episodes` says which scenario each runs.
+
+    The odom frame starts at the start pose. A robot that touches anything stays where it was.
+    """
+
+    def __init__(
+        self,
+        scenarios: Sequence[Scenario],
+        robot: Robot,
+        floor: FloorName = "nominal",
+        twin: Twin | None = None,
+        lidar: LidarName = "tidy",
+    ) -> None:
+        self.robot, self._floor, self._twin, self._lidar = robot, floor, twin, lidar
+        self._place_lidar()
+        self.reset(scenarios)
+
+    def reset(self, scenarios: Sequence[Scenario]) -> None:
+        """Begin these episodes. They share their map and their rules."""
+        robot, floor, twin = self.robot, self._floor, self._twin
+        self.scenarios, self.ticks = scenarios, 0
+        self.episodes = np.arange(len(scenarios))
+        self.pose = np.array([scenario.start for scenario in scenarios], float)
+        self.odometry = np.zeros_like(self.pose)
+        self.clearance = np.full(len(scenarios), CLEARANCE_CAP)  # m, the least during the last step
+        self.outcome = np.zeros(len(scenarios), np.uint8)  # the first that is not RUNNING stays
+        self.hit = np.zeros(len(scenarios), np.uint8)  # in a collision, an index of HIT
+
+        streams = [np.random.default_rng([scenario.seed, 0x5C007]) for scenario in scenarios]
+        self._keys = np.array([rng.integers(1 << 32) for rng in streams])
+        self._floors = np.array([motion.draw_floor(floor, robot, rng, twin is not None) for rng in streams])
+        self._drivetrain = motion.Drivetrain(robot, self._floors, twin)
+        self.rude = (scenarios[0].rules.lidar if self._lidar == "auto" else self._lidar) == "rude"
+        self._late = np.array([round(rng.uniform(0, _LATEST) / robot.period) for rng in streams]) * self.rude
+        self._gather_worlds()
+        self._gather_tasks()
+        # The scans on their way, newest first. Before the start, the robots stood still.
+        self._scans = [self._cast(-tick) for tick in range(1, self._late.max() + 1)]
+        self._scanned = False
+
+    @property
+    def time(self) -> float:
+        return self.ticks * self.robot.period
+
+    @property
+    def velocity(self) -> Array:
+        """(robots, 2), as odometry reports it."""
+        return self._drivetrain.velocity
+
+    @property
+    def scan_age(self) -> Array:
+        """(robots,) s by which the scans come late."""
+        return self._late * self.robot.period
+
+    def scan(self) -> Array:
+        """(robots, beams) float32 at `robot.lidar.angles`: the scans that arrive now."""
+        if not self._scanned:
+            self._scans, self._scanned = [self._cast(self.ticks), *self._scans[: self._late.max()]], True
+        scans = self._scans[0].copy()
+        for late, earlier in enumerate(self._scans[1:], start=1):
+            np.copyto(scans, earlier, where=self._late[:, None] == late)
+        return scans
+
+    def sense(self, scans: Array) -> Senses:
+        """What a pilot gets, given this step's `scan()`."""
+        scan = self._binner.read(scans)
+        return Senses(scan, self.odometry, self.velocity.copy(), self.scan_age, self.robot.period)
+
+    def aim(self) -> Aim:
+        """The goal, or the look-ahead point on the route, in the base frame."""
+        localised = self.scenarios[0].rules.localised
+        believed = self.pose if localised else compose(self._starts, self.odometry)
+        goal, remaining = self._routes.follow(believed[:, :2])
+        return Aim(to_local(believed, goal), remaining)
+
+    def goal(self) -> Array:
+        return self.aim().goal
+
+    def goal_in_odom(self) -> Array:
+        return to_world(self.odometry, self.goal())
+
+    def people(self) -> Array:
+        """(robots, most people, 3) x, y and radius; NaN where a scenario has fewer."""
+        first, end = self._spans[:, 2].T
+        index = first[:, None] + np.arange(self._most_people)
+        circles = self._circles[self._people[np.minimum(index, len(self._people) - 1), 7].astype(np.intp)]
+        return np.where((index < end[:, None])[..., None], circles, np.nan)
+
+    def step(self, commands: Array) -> None:
+        """Hold the commands (robots, 2) for one period."""
+        robot, before, believed = self.robot, self.pose, self.odometry
+        self.pose, self.odometry = before.copy(), believed.copy()
+        steps = self._drivetrain.advance(np.ascontiguousarray(commands, float))
+        motion.move(
+            self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width, robot.gyro
+        )
+        if self._most_people:
+            walk(self._people, self._circles, self._spans[:, 2].copy(), self.pose, robot.radius, robot.period)
+        self.clearance = swept_clearance(
+            before, self.pose, self._body, self._walls, self._circles, self._spans, *self._grid
+        )
+        self.ticks, self._scanned = self.ticks + 1, False
+        touched = self.clearance <= 0
+        arrived = np.hypot(*(self.pose[:, :2] - self._goals).T) <= self.scenarios[0].rules.tolerance
+        late = self._time_limits <= self.time + 1e-9
+        if (touched | arrived | late).any():
+            arrived &= self._routes.follow(self.pose[:, :2]).remaining < _ROUTE_DONE
+            for row in np.flatnonzero(touched & (self.outcome == Outcome.RUNNING)).tolist():
+                self.hit[row] = self._what_was_hit(row, before)
+            self.pose[touched], self.odometry[touched] = before[touched], believed[touched]
+            self.velocity[touched] = 0
+            now = np.select([touched, arrived, late], [Outcome.COLLISION, Outcome.SUCCESS, Outcome.TIMEOUT])
+            self.outcome = np.where(self.outcome, self.outcome, now).astype(np.uint8)
+
+    def keep(self, rows: Array) -> None:
+        """Go on with only these robots."""
+        self._drivetrain.keep(rows)
+        self._routes.keep(rows)
+        self._scans = [scans[rows] for scans in self._scans]
+        public = ("episodes", "pose", "odometry", "clearance", "outcome", "hit")
+        for name in (*public, "_starts", "_goals", "_time_limits", "_keys", "_floors", "_late", "_spans"):
+            setattr(self, name, getattr(self, name)[rows])
+
+    def _cast(self, tick: int) -> Array:
+        settings = self.robot.lidar
+        poses = compose(self.pose, self._mount) if self._mount.any() else self.pose
+        ranges, circles = np.empty((len(poses), settings.beams), np.float32), self._spans[:, 1].copy()
+        if self._occupancy:
+            squares, frame = self._occupancy.free_squares, self._occupancy.frame
+            lidar.cast_grid(ranges, poses, self._beams, squares, frame, settings.range_max)
+        else:
+            lidar.cast_walls(ranges, poses, self._beams, self._walls, self._spans[:, 0].copy())
+        if self.rude:  # people, who are each robot's last circles, are never dark
+            posts = circles - np.diff(self._spans[:, 2]) * (0, 1)
+            lidar.cast_circles(ranges, poses, self._beams, self._circles, posts)
+            fixed, circles[:, 0] = ranges.copy(), posts[:, 1]
+        lidar.cast_circles(ranges, poses, self._beams, self._circles, circles)
+        if self.rude:
+            lidar.darken(ranges, fixed, poses, self._beams, self._keys, max(tick, 0) * self.robot.period)
+        noise, too_close = self._floors[:, motion.NOISE].copy(), 0.0 if self.rude else -np.inf
+        limits = settings.range_min, settings.range_max
+        lidar.add_noise(ranges, self._keys, tick, noise, settings.dropout, *limits, too_close)
+        return ranges[:, ::-1] if self._upside_down else ranges
+
+    def _what_was_hit(self, row: int, before: Array) -> int:
+        """The step is swept again without the people, and then without the things that stand about too."""
+        scenario, spans = self.scenarios[self.episodes[row]], self._spans[[row]]
+        sweep = before[[row]], self.pose[[row]], self._body, self._walls, self._circles, spans, *self._grid
+        spans[0, 1, 1] -= len(scenario.people)
+        if swept_clearance(*sweep)[0] > 0:
+            return HIT.index("person")
+        spans[0, :2, 1] -= scenario.furniture, len(scenario.circles)
+        return HIT.index("obstacle" if swept_clearance(*sweep)[0] > 0 else "wall")
+
+    def _place_lidar(self) -> None:
+        mount = self.robot.lidar
+        axes = euler2mat(mount.roll, mount.pitch, mount.yaw)
+        if abs(axes[2, 2]) < math.cos(0.2):
+            raise ScoutError("the simulator is flat: the profile's lidar must be level or upside down")
+        self._upside_down = axes[2, 2] < 0
+        angles = math.atan2(axes[1, 0], axes[0, 0]) + (
+            -mount.angles[::-1] if self._upside_down else mount.angles
+        )
+        self._beams = np.array([np.cos(angles), np.sin(angles)], np.float32)
+        self._mount = np.array([mount.x, mount.y, 0.0])
+        self._binner = ScanBinner(self.robot, mount.angles, mount.range_min, mount.range_max)
+
+    def _gather_worlds(self) -> None:
+        """All scenarios' shapes in flat arrays, with each robot's span of walls, circles and people."""
+        scenarios, first = self.scenarios, self.scenarios[0]
+        counts = np.array([(len(s.walls), len(s.circles) + len(s.people), len(s.people)) for s in scenarios])
+        ends = counts.cumsum(axis=0)
+        self._spans = np.stack([ends - counts, ends], axis=2)
+        self._most_people = int(counts[:, 2].max())
+        self._walls = np.concatenate([s.walls for s in scenarios], dtype=float)
+        self._circles = np.concatenate([part for s in scenarios for part in (s.circles, standing(s.people))])
+        circle = np.concatenate(
+            [np.arange(end - count, end) for end, count in zip(ends[:, 1], counts[:, 2], strict=True)]
+        )
+        self._people = np.column_stack([np.concatenate([s.people for s in scenarios]), 0 * circle, circle])
+        self._occupancy = first.occupancy  # a batch shares one map
+        empty = np.zeros((0, 0), bool), np.zeros(4)
+        self._grid = (first.occupancy.solid, first.occupancy.frame) if first.occupancy else empty
+        robot = self.robot
+        if body := first.rules.contact_body:
+            robot = replace(robot, length=body[0], width=body[1], corner_radius=0)
+        self._body = body_of(robot)
+
+    def _gather_tasks(self) -> None:
+        scenarios = self.scenarios
+        self._starts = self.pose.copy()
+        self._goals = np.array([s.goal for s in scenarios], float)
+        self._time_limits = np.array([s.time_limit for s in scenarios])
+        routes = [s.goal[None] if s.route is None else np.vstack([s.route, s.goal]) for s in scenarios]
+        self._routes = Routes(routes, self.pose, np.array([s.look_ahead for s in scenarios]))

@@ -1,0 +1,43 @@
+"""Whatever the policy asks, the robot comes to a standstill without touching what lies on its path."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from scenes import hall, outline
+from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.safety import SafetySettings
+from scout_learn.core.geometry import arc, to_world
+from scout_learn.core.robot import load_robot
+from scout_learn.sim.rollout import rollout
+from scout_learn.sim.simulator import Outcome, Simulator
+
+DRAWS = 150
+
+
+def collisions(robot, safety):
+    """Each draw holds one command, with a post somewhere on the ground that its body would sweep."""
+    rng, scenarios = np.random.default_rng(0), []
+    commands = robot.limits * rng.uniform((0.3, -0.5), 1 - np.array([0, 0.5]), (DRAWS, 2))
+    commands[::3, 1] /= 10
+    while len(scenarios) < DRAWS:
+        command, radius = commands[len(scenarios)], rng.uniform(0.02, 0.2)
+        reached = arc(command, rng.uniform(0.3, 3) / max(command[0], 0.7))
+        place = to_world(
+            reached, rng.uniform(-0.45, 0.45, 2) * (robot.length, robot.width) + (robot.centre, 0)
+        )
+        if robot.clearance(*place) > radius + 0.08:
+            room = {"walls": outline(-5, -5, 5, 5), "goal": np.full(2, 50.0), "time_limit": 7.0}
+            scenarios.append(replace(hall(circles=np.array([[*place, radius]])), seed=len(scenarios), **room))
+    simulator = Simulator(scenarios, robot, lidar="rude")
+    return rollout(simulator, Pilot(lambda _: commands[simulator.episodes], robot, safety=safety)).rate(
+        Outcome.COLLISION
+    )
+
+
+@pytest.mark.parametrize("name", ["scout", "turtlebot3_burger", "turtlebot4", "jackal"])
+def test_it_stops_short_of_whatever_is_on_its_path_and_only_the_safety_stage_makes_it(name):
+    robot = load_robot(name)
+    assert collisions(robot, SafetySettings()) == 0
+    assert collisions(robot, None) > 0.9
