@@ -60,7 +60,7 @@ def save_room(folder):
     pixels[20:30, 25:35] = 0
     Image.fromarray(pixels).save(folder / "room.pgm")
     (folder / "room.yaml").write_text(
-        f"image: {folder / 'room.pgm'}\nresolution: 0.1\norigin: [1, -2, 0.5]\n"
+        "image: room.pgm\nresolution: 0.1\norigin: [1, -2, 0.5]\n"
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.2\n"
     )
     return folder / "room.yaml"

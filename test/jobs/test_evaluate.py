@@ -7,6 +7,7 @@ import pytest
 from own_policies import save_room, save_seeker
 from scout_learn.cli import main
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.portable import relative_to
 from scout_learn.core.robot import load_robot
 from scout_learn.evaluation import results, trial
 from scout_learn.evaluation.conditions import MAX_EPISODES, Conditions
@@ -43,7 +44,9 @@ def test_policies_are_listed_in_order_beside_a_baseline(scout, tmp_path):
     assert expert["time_to_goal"]["mean"] > 5 and expert["clearance"]["mean"] > seeker["clearance"]["mean"]
     assert result["steps"] == sum(sum(p["runs"]["steps"]) for p in (seeker, expert, result["baseline"]))
     assert result["comparison"]["verdict"] == "run B"
-    assert results.load(tmp_path / "r.json") == result
+    saved = results.load(tmp_path / "r.json")
+    assert saved["policies"][0].pop("file") == str(tmp_path / "a.npz")
+    assert saved == relative_to(tmp_path, result)
 
 
 def test_the_safety_stage_can_be_left_out_and_says_how_often_it_acted(scout):

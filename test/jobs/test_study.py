@@ -3,6 +3,7 @@ import shutil
 import signal
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from own_policies import save_room
@@ -52,6 +53,18 @@ def test_seeds_are_the_unit_and_any_episode_can_be_replayed(alone, file, scout, 
     assert "&lt;i&gt;taught" in (file.parent / "alone/report.html").read_text()
     result = file.parent / "alone" / alone["recipes"][1]["runs"][2]["result"]
     assert scout("replay", result, "--seed", 2_000_001, "--out", tmp_path / "bag")["steps"] > 0
+
+
+def test_a_study_holds_no_absolute_path_and_can_be_moved(alone, file, scout, tmp_path):
+    for saved in (file.parent / "alone").rglob("*.*"):
+        text = str(np.load(saved)["header"]) if saved.suffix == ".npz" else saved.read_text()
+        assert file.parent.name not in text, saved
+    moved = file.parent.rename(tmp_path / "moved")
+    try:
+        result = moved / "alone" / alone["recipes"][1]["runs"][0]["result"]
+        assert scout("replay", result, "--out", tmp_path / "bag")["steps"] > 0
+    finally:
+        moved.rename(file.parent)
 
 
 def test_two_processes_give_the_same(alone, file, tmp_path):

@@ -17,6 +17,7 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from std_srvs.srv import Trigger
 from visualization_msgs.msg import MarkerArray
 
+from scout_learn.core.file_kinds import OUTCOMES
 from scout_learn_ros.support import messages
 from scout_learn_ros.support.node import LATCHED
 
@@ -59,6 +60,13 @@ def test_it_obeys_either_type_of_command_times_out_and_resets(graph):
     assert graph.call(Trigger, "scout_sim/reset").success
     truth.next(lambda at: at == start)
     simulator.ends_cleanly(signal.SIGINT)
+
+
+def test_outcomes_are_appended_only_to_a_list_of_outcomes(graph, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "is not a list of outcomes" in graph.start("scout_sim", outcomes="notes.txt").is_refused()
+    assert graph.start("scout_sim", expert=True, episodes=1, speed=100, outcomes="runs.jsonl").wait() == 0
+    assert OUTCOMES.matches(tmp_path / "runs.jsonl")
 
 
 def test_the_expert_does_not_drive_where_there_is_a_real_robot(graph):

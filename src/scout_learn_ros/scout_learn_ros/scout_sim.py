@@ -17,8 +17,9 @@ from std_srvs.srv import Trigger
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.supervisor import STOP, Command
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import check_output
+from scout_learn.core.file_kinds import OUTCOMES
 from scout_learn.core.models.policy import load_policy
+from scout_learn.core.portable import relative_to
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import setting
 from scout_learn.evaluation.conditions import SimulationSettings
@@ -51,7 +52,9 @@ class Settings(SimulationSettings):
     )
     speed: float = setting(1.0, "simulated seconds a second, at most", low=0.01, high=100)
     lockstep: bool = setting(False, "wait for policy_node's answer to each scan, however busy the machine")
-    outcomes: Path | None = setting(None, "also append each outcome to this file, as a line of JSON")
+    outcomes: Path | None = setting(
+        None, "also append each outcome to this file, as a line of JSON", writes=OUTCOMES
+    )
     wait_for: tuple[str, ...] = setting((), WAIT_FOR_HELP)
 
 
@@ -64,8 +67,6 @@ class ScoutSim(ScoutNode):
         profile = load_policy(settings.robot).robot if settings.robot.endswith(".npz") else settings.robot
         self._robot, self._twin = load_robot(profile), settings.twin()
         self._worlds = open_worlds(settings.world, self._robot, settings.blocked_share)
-        if settings.outcomes:
-            check_output(settings.outcomes)
         if self._twin:
             self.log.info(self._twin.summary)
         self._time = time.time_ns() // 10**9 * 10**9
@@ -195,8 +196,10 @@ class ScoutSim(ScoutNode):
         result |= {"settings": self.settings.as_json(), "robot": self._robot.as_json()}
         self._outcomes.publish(String(data=json.dumps(result)))
         if self.settings.outcomes:
+            folder = self.settings.outcomes.parent
+            folder.mkdir(parents=True, exist_ok=True)
             with self.settings.outcomes.open("a") as file:
-                print(json.dumps(result), file=file)
+                print(json.dumps(relative_to(folder, result)), file=file)
         if self.settings.episodes:
             self.finished = self._episodes_run >= self.settings.episodes
             if not self.finished:

@@ -77,15 +77,6 @@ def map_image(path: Path) -> Path | None:
     return (path.resolve().parent / Path(str(image)).expanduser()).resolve() if image else None
 
 
-def check_output(path: Path) -> None:
-    """Refuse now, before any long work, a file that could not be written afterwards."""
-    if path.is_dir():
-        raise ScoutError(f"{path}: is a folder; name a file to write")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ScoutError(f"{path}: cannot write in {folder}; choose another place")
-
-
 def is_vacant(path: Path) -> bool:
     """Whether a folder can be made here without touching anything: nothing is, or an empty folder."""
     return not os.path.lexists(path) or (path.is_dir() and not any(path.iterdir()))

@@ -16,8 +16,8 @@ from uuid import uuid4
 
 from scout_learn import __version__
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import MEGABYTE, read_yaml
-from scout_learn.evaluation.inputs import files_of, map_image, relocated
+from scout_learn.core.files import MEGABYTE, map_image, read_yaml
+from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.workers import run_tasks
 
 MAX_MEGABYTES = 2000

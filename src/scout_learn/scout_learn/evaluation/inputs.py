@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from scout_learn.core.files import map_image as map_image
 from scout_learn.core.settings import BaseSettings
 
 _Settings = TypeVar("_Settings", bound=BaseSettings)

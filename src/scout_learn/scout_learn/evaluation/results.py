@@ -11,12 +11,12 @@ import numpy as np
 
 from scout_learn import __version__
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.files import atomic, fingerprint, read_text
+from scout_learn.core.files import atomic, fingerprint, map_image, read_text
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot, stored_robot
 from scout_learn.core.types import Json
 from scout_learn.evaluation.conditions import Conditions
-from scout_learn.evaluation.inputs import map_image
+from scout_learn.evaluation.locations import restored, stored
 from scout_learn.stats.intervals import group_means, grouped_wilson, mean_interval
 
 if TYPE_CHECKING:
@@ -134,7 +134,6 @@ def assemble(conditions: Conditions, robot: Robot, scenarios: Json, policies: li
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "scout_version": __version__,
-        "folder": str(Path.cwd()),  # what relative paths start from
         "settings": conditions.only(Conditions).as_json() | {"lidar": conditions.resolved_lidar(robot)},
         "robot": robot.as_json(),
         "twin": twin.summary if twin else None,
@@ -167,9 +166,10 @@ def input_hashes(conditions: Conditions) -> dict[str, str]:
     return {name: fingerprint(path) for name, path in files.items() if path}
 
 
-def save(result: Json, path: Path) -> None:
+def save(result: Json, path: Path, policies_in: Path = Path()) -> None:
+    """`policies_in` is the folder that the policies' names start from."""
     with atomic(path) as draft:
-        draft.write_text(json.dumps(result))
+        draft.write_text(json.dumps(stored(result, path.parent, policies_in)))
 
 
 def load(path: Path) -> Json:
@@ -188,8 +188,8 @@ def load(path: Path) -> Json:
             pairs = zip(policy["runs"]["outcome"], result["scenarios"]["layout"], range(count), strict=True)
             if not policy["name"] or {outcome for outcome, *_ in pairs} - set(OUTCOMES):
                 raise LookupError
+        return restored(result, path.resolve().parent)
     except ScoutError:
         raise
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise ScoutError(f"{path}: not a result of `scout evaluate`, or damaged; evaluate again") from error
-    return result

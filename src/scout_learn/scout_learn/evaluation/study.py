@@ -142,7 +142,7 @@ def _drive(named: NamedPolicy, test: Conditions) -> list[Chunk]:
 def _save_result(out: Path, runs: dict[str, _Run], name: str, chunks: list[Chunk]) -> None:
     run = runs[name]
     result = Trial(run.test, load_robot(run.test.robot)).result([NamedPolicy.named(run.model, out)], chunks)
-    results.save(result | {"folder": str(out.resolve())}, out / name)
+    results.save(result, out / name, policies_in=out)
 
 
 def _verdict(plan: Plan, grid: list[list[_Run]], loaded: list[list[Json]], seed: int) -> Json:

@@ -19,7 +19,6 @@ from scout_learn.core.robot import Robot, load_robot, stored_robot
 from scout_learn.core.types import Array, Json
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
-from scout_learn.evaluation.inputs import relocated
 from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.user_policy import UserPolicy, import_policy
 from scout_learn.learn.lwlr import accelerated
@@ -80,11 +79,6 @@ def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
     return next(iter(made_for))
 
 
-def folder_of(result: Json) -> Path:
-    """Where a saved result's relative paths start: where it was made, or else here."""
-    return Path(result["folder"]) if Path(result["folder"]).is_dir() else Path()
-
-
 @dataclass(frozen=True)
 class Trial:
     conditions: Conditions
@@ -92,8 +86,7 @@ class Trial:
 
     @classmethod
     def of(cls, result: Json) -> "Trial":
-        conditions = relocated(Conditions.parse(result["settings"]), folder_of(result).joinpath)
-        return cls(conditions, stored_robot(result["robot"]))
+        return cls(Conditions.parse(result["settings"]), stored_robot(result["robot"]))
 
     def for_baseline(self) -> "Trial":
         episodes = min(self.conditions.episodes, _BASELINE_EPISODES)

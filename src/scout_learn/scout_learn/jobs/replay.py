@@ -15,6 +15,7 @@ from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
 from scout_learn.evaluation.inputs import files_of
+from scout_learn.evaluation.locations import source_of
 from scout_learn.report.text import Block
 from scout_learn.stats.verdict import LETTERS
 from scout_learn.workers import run_alone
@@ -36,7 +37,7 @@ class Settings(BaseSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.evaluation.trial import NamedPolicy, Trial, folder_of
+    from scout_learn.evaluation.trial import NamedPolicy, Trial
 
     _check_suffix(settings.out)
     result = results.load(settings.result)
@@ -52,7 +53,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         raise ScoutError(f"no episode has the seed {seed}; give one from {seeds[0]} to {seeds[-1]}")
     saved = {name: column[seeds.index(seed)] for name, column in runs.items()}
 
-    trial, named = Trial.of(result), NamedPolicy.named(policy["name"], folder_of(result))
+    trial, named = Trial.of(result), NamedPolicy.named(*source_of(policy))
     check_files(settings, named=["out"], inputs=files_of(trial.conditions))
     then, now = result["hashes"], results.input_hashes(trial.conditions)
     for name, digest in (now | {named.name: named.sha256}).items():
@@ -60,7 +61,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             raise ScoutError(f"{name} has changed since {settings.result} was made; evaluate again")
     progress("Driving", 0)
     scenario, trace, again = run_alone(lambda: trial.retrace(named, seed))
-    if any(again[name] != saved[name] for name in saved):
+    if any(again[name] != saved[name] for name in saved.keys() - {"error"}):  # its words may hold paths
         raise ScoutError(
             f"seed {seed} does not drive as it did in {settings.result}: the policy is random, or its code, "
             "Scout or the machine has changed; evaluate again"
@@ -85,6 +86,9 @@ def _check_suffix(out: Path) -> None:
 def _chosen(result: Json, name: str) -> Json:
     everyone = [*result["policies"], *filter(None, [result.get("baseline")])]
     known = dict(zip(LETTERS, result["policies"], strict=False)) | {p["name"]: p for p in everyone}
+    for policy in everyone:  # an absolute path was saved as a relative one
+        if policy.get("file") and Path(policy["file"]).resolve() == Path(name).resolve():
+            known.setdefault(name, policy)
     if name not in known:
         raise ScoutError(f"the result has no policy {name!r}; {suggest(name, known)}")
     return known[name]

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scout_learn.core.file_kinds import NEW, PAGE, STUDY
-from scout_learn.core.files import fingerprint
+from scout_learn.core.files import atomic, fingerprint
 from scout_learn.core.outputs import check_files
+from scout_learn.core.portable import relative_to
 from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.evaluation import results
 from scout_learn.evaluation.cluster import open_runner
 from scout_learn.evaluation.inputs import files_of
 from scout_learn.evaluation.study import conduct
@@ -49,7 +49,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         "conditions": list(outcomes.conditions(baseline)),
         "hashes": {str(settings.file): fingerprint(settings.file)} | study["hashes"],
     }
-    results.save(study, out / "study.json")
+    places = {"file": str(settings.file.absolute()), "out": "."}
+    with atomic(out / "study.json") as draft:
+        draft.write_text(json.dumps(relative_to(out, study | places)))
     write_study(out / "report.html", study, loaded)
     return study
 

@@ -14,6 +14,7 @@ from scout_learn.core.files import MEGABYTE, atomic, check_file
 from scout_learn.core.models.forest import Forest
 from scout_learn.core.models.lwlr import LocalModel
 from scout_learn.core.models.network import Arrays, Model, Network
+from scout_learn.core.portable import without_folders
 from scout_learn.core.types import Json
 
 FORMAT_VERSION = 2
@@ -22,7 +23,7 @@ _FAMILIES = {model.family: model for model in (Network, LocalModel, Forest)}
 
 
 def save_model(path: Path, kind: str, header: Json, arrays: Arrays) -> None:
-    text = json.dumps({**header, "format_version": FORMAT_VERSION, "kind": kind})
+    text = json.dumps({**without_folders(header), "format_version": FORMAT_VERSION, "kind": kind})
     with atomic(path) as draft, draft.open("wb") as stream:
         np.savez(stream, header=np.array(text), **arrays)  # type: ignore[arg-type]
 
