@@ -54,13 +54,14 @@ def save_seeker(path, robot="scout"):
     return path
 
 
-def save_room(folder):
-    """A small map with a pillar. Its YAML names the image by an absolute path."""
+def save_room(folder, absolute=False):
+    """A small map with a pillar. Its YAML may name the image by an absolute path."""
     pixels = np.full((50, 60), 254, np.uint8)
     pixels[20:30, 25:35] = 0
     Image.fromarray(pixels).save(folder / "room.pgm")
+    image = folder / "room.pgm" if absolute else "room.pgm"
     (folder / "room.yaml").write_text(
-        "image: room.pgm\nresolution: 0.1\norigin: [1, -2, 0.5]\n"
+        f"image: {image}\nresolution: 0.1\norigin: [1, -2, 0.5]\n"
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.2\n"
     )
     return folder / "room.yaml"

@@ -94,7 +94,9 @@ def test_a_cluster_gives_the_same_although_a_worker_is_killed(alone, file, tmp_p
 def test_files_travel_to_a_worker_that_cannot_see_them(tmp_path):
     (tmp_path / "größe").mkdir()
     (tmp_path / "größe/twin.npz").write_text("anything")
-    settings = Conditions(world=str(save_room(tmp_path / "größe")), dynamics=tmp_path / "größe/twin.npz")
+    settings = Conditions(
+        world=str(save_room(tmp_path / "größe", absolute=True)), dynamics=tmp_path / "größe/twin.npz"
+    )
 
     def look(settings):
         return load_map(Path(settings.world)).solid.tolist(), fingerprint(settings.dynamics)
