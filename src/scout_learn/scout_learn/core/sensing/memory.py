@@ -8,6 +8,7 @@ from scout_learn.core.geometry import arc, compose
 from scout_learn.core.reasons import Reason
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.agreement import Reading, ScanCheck
+from scout_learn.core.sensing.forgetting import thinned
 from scout_learn.core.sensing.hits import Hits
 from scout_learn.core.sensing.odometer import Odometer
 from scout_learn.core.sensing.odometry import MAX_AGE, Trail, change_of_frame
@@ -62,8 +63,7 @@ class Memory(Rows):
 
         hits = self.hits.carried(*change_of_frame(self.pose, scan_pose)).updated(scan, senses.dt)
         if len(due):
-            came = self.views.newcomers(due, scan.hits[due], scan_pose)
-            hits = hits.thinned(due, scan, np.where(came, scan.hits[due], np.nan))
+            hits = thinned(hits, due, scan, self.views, scan_pose)
         self.pose, self.ranges = pose, hits.filled_in(scan.ranges)
         if len(due):
             self.views.add(due, scan.ranges, self.ranges, scan_pose, senses.velocity[:, 1])

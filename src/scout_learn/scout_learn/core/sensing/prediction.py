@@ -17,7 +17,8 @@ from scout_learn.core.types import Array
 _REACH = 8.0  # m
 _TELLING = np.array([0.3, 0.5])  # m or rad of motion, from which a wrong one shows
 _MORE_THAN_PEOPLE = 1.5  # m of surface
-_TIMING = 0.3  # s by which a scan's stamp may be out
+_SKID = 0.3  # rad by which odometry's turn may be out, in each metre and each radian
+_DELAY, _JITTER = 0.3, 0.1  # s by which scans' stamps may be out: all alike, and each by itself
 # Shares of odometry's travel, and of the slack in its turn, that an honest robot may have made.
 _TRAVELS, _TURNS = np.array([1, 0.6]), np.linspace(-1, 1, 7)
 # And what it does not: stand still, go backwards or sideways; not turn, or turn the other way.
@@ -46,7 +47,7 @@ class _Target(NamedTuple):
 
 def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Array) -> Findings:
     """Each scan is held against the last view taken far enough away, or else against the very last."""
-    slots = views.latest(rows, KEPT)
+    slots = views.slots(rows[:, None], np.arange(KEPT))
     moved = motion_between(views.poses[rows[:, None], slots], pose[:, None])
     apart = np.any(moved > _TELLING, axis=2)
     view = rows, slots[np.arange(len(rows)), apart.argmax(axis=1)]
@@ -68,7 +69,12 @@ def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Ar
     total, missed = answered.sum(axis=1), (answered * ~fits).sum(axis=1)
     contradiction = np.zeros(len(rows), np.uint8)
     if len(odd := np.flatnonzero(missed > _MORE_THAN_PEOPLE)):
-        slack = 0.3 * np.abs(turn) + _TIMING * np.maximum(np.abs(turn_rate), np.abs(views.turn_rates[view]))
+        rates = np.array([turn_rate, views.turn_rates[view]])
+        slack = (
+            _SKID * (np.abs(turn) + np.abs(travel))
+            + _DELAY * np.ptp(rates, 0)
+            + _JITTER * np.abs(rates).max(0)
+        )
         parts = (part[odd] for part in (points, surface, travel, turn, slack))
         explained, contradiction[odd] = _other_motions(_Target(*(part[odd] for part in target)), *parts)
         missed[odd] = total[odd] - explained
@@ -93,14 +99,18 @@ def _other_motions(
 ) -> tuple[Array, Array]:
     """The surface that the best honest motion explains, and the fault if a wrong one explains far more."""
 
-    def best(travels: Array, turns: Array) -> tuple[Array, Array]:
+    def best(travels: Array, turns: Array, counted: Array | bool = True) -> tuple[Array, Array]:
         fits = target.holds(_carried(points[:, None, None], travels[:, :, None], turns[:, None, :]))
-        fits = fits.reshape(len(points), -1, BINS)
+        fits = (fits & counted).reshape(len(points), -1, BINS)
         index = (fits * surface[:, None]).sum(axis=2).argmax(axis=1)
         return fits[np.arange(len(points)), index], index
 
     honest, _ = best(travel[:, None] * _TRAVELS, turn[:, None] + slack[:, None] * _TURNS)
-    wrong, which = best(travel[:, None] * _WRONG_TRAVELS, turn[:, None] * _WRONG_TURNS)
+    travels, turns = travel[:, None] * _WRONG_TRAVELS, turn[:, None] * _WRONG_TURNS
+    # One that is nearly honest could only win by luck.
+    other_way = np.abs(travels - travel[:, None]) > _TELLING[0] * 0.9
+    other_turn = np.abs(turns - turn[:, None]) > slack[:, None] + 2 * BIN_WIDTH
+    wrong, which = best(travels, turns, (other_way[:, :, None] | other_turn[:, None, :])[..., None])
     only_wrong, only_honest = ((surface * fits).sum(axis=1) for fits in (wrong & ~honest, honest & ~wrong))
     fault = np.where(which == 0, Reason.WHEELS_SLIP, Reason.SCANS_DISAGREE_WITH_ODOMETRY)
     return (surface * honest).sum(axis=1), fault * (

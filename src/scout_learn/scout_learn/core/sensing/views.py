@@ -7,12 +7,11 @@ import numpy as np
 from scout_learn.core.robot import Robot
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.odometry import change_of_frame
-from scout_learn.core.sensing.scan import BINS, bin_of, with_neighbours
+from scout_learn.core.sensing.scan import BINS, bin_of
 from scout_learn.core.types import Array
 
 SPACING = 0.5  # s between the scans kept
 KEPT = 12
-_NEARER = 0.15  # m by which a hit must be inside what was free, to have come there
 
 
 @dataclass
@@ -53,9 +52,9 @@ class Views(Rows):
         self.ranges[rows] = self.filled[rows] = self.poses[rows] = np.nan
         self.age[rows] = SPACING
 
-    def latest(self, rows: Array, count: int) -> Array:
-        """The slots (rows, count) of the last views, newest first."""
-        return (self.newest[rows, None] - np.arange(count)) % KEPT
+    def slots(self, rows: Array, back: Array) -> Array:
+        """Where the views are that lie this far `back` from the newest."""
+        return (self.newest[rows] - back) % KEPT
 
     def saw_free(self, rows: Array, points: Array, pose: Array, robot: Robot) -> Array:
         """Whether some view looked past each point, or the body stood on it. They are seen from `pose`."""
@@ -63,13 +62,3 @@ class Views(Rows):
         seen = points[:, None] * turn + shift
         ranges = self.filled[rows[:, None], np.arange(KEPT), bin_of(seen)]
         return ((ranges > np.abs(seen)) | (robot.clearance(seen.real, seen.imag) < 0.01)).any(axis=1)
-
-    def newcomers(self, rows: Array, hits: Array, pose: Array) -> Array:
-        """Which of these robots' hits (rows, BINS) lie where the views of a second ago saw nothing."""
-        came = np.ones(hits.shape, bool)
-        for slots in self.latest(rows, 3).T[1:]:  # two views, since a surface may fail to answer in one
-            turn, shift = change_of_frame(pose[rows], self.poses[rows, slots])
-            seen = hits * turn[:, None] + shift[:, None]
-            free = with_neighbours(self.filled[rows, slots], np.minimum)
-            came &= np.take_along_axis(free, bin_of(seen), axis=1) > np.abs(seen) + _NEARER
-        return came
