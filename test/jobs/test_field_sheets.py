@@ -81,7 +81,8 @@ def test_a_collision_on_a_route_that_only_one_side_drove_counts(scout):
     a = sheet("a.csv", "route,outcome", [f"{route},stuck" for route in range(9)])
     b = sheet("b.csv", "route,outcome", [*(f"{route},success" for route in range(9)), "stairs,collision"])
     result = scout("compare", a, b)
-    assert result["cause"] == "collisions" and "1 of B's 10 runs have no partner" in result["notes"][0]
+    assert result["cause"] == "collisions" and result["notes"][0] == "Not every side drove 'stairs'."
+    assert "1 of B's 10 runs have no partner" in result["notes"][1]
 
 
 def test_the_order_of_the_rows_does_not_matter(scout):

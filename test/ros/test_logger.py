@@ -64,7 +64,7 @@ def test_it_drops_nothing_of_a_minute_of_fast_sensors(graph, tmp_path):
             publisher.publish(message)
         time.sleep(max(start + step / 120 - time.monotonic(), 0))
     logger.ends_cleanly(signal.SIGINT)
-    assert counts(tmp_path / "drive") == {"/scan": 2400, "/odom": 6000}
+    assert counts(tmp_path / "drive").items() >= {"/scan": 2400, "/odom": 6000}.items()
     assert len(list((tmp_path / "drive").glob("*.mcap"))) >= 3
 
 

@@ -38,6 +38,12 @@ def judge_runs(sides: Sequence[Side], rule: RunRule, seed: int, *, sequential: b
     notes = [note for side in sides for note in side.notes]
     if not by_route and any(own != {None} for own in routes):
         notes.append("The sides name no route in common, so their runs are not paired.")
+    elif odd := sorted(map(repr, set.union(*routes) - set.intersection(*routes))):
+        notes.append(f"Not every side drove {', '.join(odd[:5])}{' and more routes' * (len(odd) > 5)}.")
+    for side in sides:
+        times = [run.time for run in side.runs if run.outcome == "success"]
+        if 0 < times.count(None) < len(times):
+            notes.append(f"{side.name}: {times.count(None):,} of its {len(times):,} successes have no time.")
     pairing = (
         "Runs on the same route are paired." if by_route else "Each run counts as one independent trial."
     )

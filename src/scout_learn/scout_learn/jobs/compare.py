@@ -15,6 +15,7 @@ from scout_learn.evaluation.matchup import RunRule, judge_results
 from scout_learn.logs import run_sheets, score_lists
 from scout_learn.logs.field_runs import Side
 from scout_learn.logs.formats.delimited import Sheet
+from scout_learn.logs.run_bags import RunBagSettings, read_side
 from scout_learn.logs.score_sheets import read_sheet
 from scout_learn.report.outcomes import gate_lines, verdict_blocks
 from scout_learn.report.text import Block
@@ -24,7 +25,7 @@ from scout_learn.stats.verdict import judge
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Gate, RunRule):
+class Settings(RunBagSettings, Gate, RunRule):
     results: tuple[Path, ...] = setting(
         REQUIRED,
         "results of `scout evaluate`, sheets of runs, bags, or lists of scores; the first is A",
@@ -48,6 +49,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     if "an evaluation" in kinds:
         loaded = [results.load(path) for path in paths]
         verdict = _of_evaluations(loaded, settings)
+    elif "a bag" in kinds:
+        _refuse(settings, ["column", "lower_is_better"], "bags")
+        verdict = _of_runs([read_side(path, settings, progress) for path in paths], settings)
     else:
         verdict = _of_sheets([read_sheet(path) for path in paths], settings)
     # Where worlds repeat, an evaluation's own intervals allow for it.
@@ -64,6 +68,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
 
 def _kind(path: Path) -> str:
+    if path.is_dir() or path.name == "metadata.yaml" or {".mcap", ".db3", ".bag"} & set(path.suffixes):
+        return "a bag"
     return "an evaluation" if read_text(path, results.MAX_MEGABYTES).lstrip().startswith("{") else "a sheet"
 
 

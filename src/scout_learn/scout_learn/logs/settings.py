@@ -8,11 +8,17 @@ from scout_learn.core.settings import BaseSettings, setting
 
 
 @dataclass(frozen=True, kw_only=True)
-class BagSettings(BaseSettings):
+class RobotInBag(BaseSettings):
+    """Which robot is meant."""
+
     robot: str | None = setting(None, f"{ROBOT_HELP}; by default, what the bag says of its robot")
     namespace: str | None = setting(None, "the robot to read, in a bag of several")
     scan_topic: str | None = setting(None, "the LaserScan topic, where several fit")
     odom_topic: str | None = setting(None, "the Odometry topic, where several fit")
+
+
+@dataclass(frozen=True, kw_only=True)
+class BagSettings(RobotInBag):
     command_topic: str | None = setting(None, "the commands to clone; by default cmd_vel_nav, else cmd_vel")
     applied_topic: str | None = setting(None, "the commands that the base received; by default cmd_vel")
     pose_topic: str | None = setting(None, "the poses for dynamics; by default ground_truth, else odometry")

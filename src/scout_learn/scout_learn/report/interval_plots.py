@@ -22,8 +22,12 @@ def rates_plot(labelled: Sequence[tuple[str, Json]]) -> Figure:
     panels = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2), gridspec_kw={"wspace": 0.1})
     for axes, outcome in zip(panels, ("success", "collision"), strict=True):
         for row, (_, policy) in enumerate(labelled):
-            if policy[outcome]:  # a field trial's collisions may not be known
+            if policy[outcome]:
                 _interval(axes, row, policy[outcome]["rate"], policy[outcome])
+            else:
+                axes.text(
+                    0.5, row, "not known", ha="center", va="center", transform=axes.get_yaxis_transform()
+                )
         _rows(axes, [label for label, _ in labelled], outcome, rates=True)
     return figure
 

@@ -69,6 +69,8 @@ def fixed_gap(a: Sample, b: Sample, counted: bool, rng: np.random.Generator) -> 
     if min(len(a.values), len(b.values)) < 2:
         return gap
     low, high, scatter = difference_interval(a.values, b.values, paired) if plain else route_interval(*a, *b)
+    if counted:
+        low, high = max(low, -1.0), min(high, 1.0)
     return gap._replace(low=low, high=high, scatter=scatter)
 
 

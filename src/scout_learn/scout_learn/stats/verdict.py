@@ -135,7 +135,7 @@ def _decide(contest: Contest, sides: tuple[Json, Json], design: Design, rule: Ru
             )
     decision = _undecided(score, design, rule, rule.alpha / tests)
     if design.tie_break:
-        reason = f"{design.tie_break} cannot break the tie, and in success {decision.reason}"
+        reason = f"neither success nor {design.tie_break} decides: for success, {decision.reason}"
         decision = decision._replace(reason=reason, stop=False)
     if lead and not decision.stop and _excess(contest, lead > 0)[0] > rule.collision_margin:
         bar = f", but {contest.letter if lead > 0 else 'A'} cannot win while it collides more"

@@ -12,7 +12,7 @@ from rclpy.subscription import Subscription
 from rclpy.validate_topic_name import validate_topic_name
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.logs.align.topics import COMMAND_TOPICS
+from scout_learn.logs.align.topics import BUMPER_TOPICS, COMMAND_TOPICS
 from scout_learn.logs.formats.bag_writer import BagWriter
 from scout_learn.logs.formats.definitions import installed_definition
 from scout_learn_ros.support.graph import Follower
@@ -21,7 +21,8 @@ from scout_learn_ros.support.node import ScoutNode
 TOPICS = (
     *("scan", "odom", "goal_pose", "plan", "tf", "tf_static", "/tf", "/tf_static"),
     *COMMAND_TOPICS,
-    *("driver", "blocked", "ground_truth", "blocked_truth", "robot_profile"),
+    *BUMPER_TOPICS,
+    *("driver", "diagnostics", "blocked", "ground_truth", "blocked_truth", "robot_profile"),
 )
 _DEPTH = 4000  # messages a topic that can wait while the disk stalls
 _SETTLE = 200_000_000  # ns that a message waits for an earlier one, or for the clock's, to be heard
@@ -46,6 +47,7 @@ class Recorder:
         self.heard_at: dict[str, float] = {}  # full topic name → `time.monotonic`
         self._flush_at, self._heard = 0.0, 0
         self._simulated = node.get_parameter("use_sim_time").value
+        self._sensors = {node.resolve_topic_name(topic) for topic in ("scan", "odom", *extra)}
         names = {node.resolve_topic_name(topic): topic for topic in (*extra, *TOPICS)}
         self._followers = [self._follow(topic) for topic in names.values()]
         if self._simulated:
@@ -58,8 +60,10 @@ class Recorder:
         if time.monotonic() >= self._flush_at:
             self._flush_at = time.monotonic() + 0.3
             clock_awaited = self._simulated and not self._ticks
-            self._write(until=time.time_ns() - _SETTLE * (4 if clock_awaited else 1))
-            self.bag.flush()
+            # What is said before a simulator starts must not get a wall time that falls within its drive.
+            if not clock_awaited or self._sensors & self.heard_at.keys():
+                self._write(until=time.time_ns() - _SETTLE * (4 if clock_awaited else 1))
+                self.bag.flush()
 
     def drain(self) -> None:
         """Take in what came before now and still waits in the middleware."""
@@ -86,7 +90,9 @@ class Recorder:
         return follower
 
     def _hear_clock(self, message: Any, received: int) -> None:
-        self._ticks.append((received, message.clock.sec * 10**9 + message.clock.nanosec))
+        simulated = message.clock.sec * 10**9 + message.clock.nanosec
+        if not self._ticks or simulated != self._ticks[-1][1]:  # a repeat would start the nudges anew
+            self._ticks.append((received, simulated))
 
     def _write(self, until: int) -> None:
         self._waiting.sort(key=itemgetter(0))

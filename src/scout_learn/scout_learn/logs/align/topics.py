@@ -30,6 +30,7 @@ _APPLIED = ("platform/cmd_vel", "platform/cmd_vel_unstamped", "cmd_vel", "cmd_ve
 TELEOP_TOPICS = ("cmd_vel_teleop", "joy_teleop/cmd_vel")
 _SOURCES = ("cmd_vel_smoothed", "cmd_vel_nav", *TELEOP_TOPICS)
 COMMAND_TOPICS = (*_APPLIED, *_SOURCES)  # the logger records them all
+BUMPER_TOPICS = ("bumper", "bump", "contact", "collision", "hazard_detection")  # and these
 
 
 def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequence[str]) -> dict[str, str]:
@@ -53,6 +54,9 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequenc
     fill("applied", _TWISTS, *COMMAND_TOPICS, any_name=True)
     fill("pose", _POSES, "ground_truth")
     fill("label", [cdr.BOOL], "blocked_truth")
+    # These two are not among ROLES: only a field trial asks for them.
+    fill("status", [cdr.DIAGNOSTICS], "diagnostics")
+    fill("bumper", [cdr.BOOL, cdr.HAZARDS, cdr.NEATO_BUMP], *BUMPER_TOPICS)
     fill("goal_pose", [cdr.POSE], "goal_pose", "move_base_simple/goal", "move_base/current_goal")
     fill("plan", [cdr.PATH], "plan", "global_plan")
     fill("profile", [cdr.STRING], "robot_profile")

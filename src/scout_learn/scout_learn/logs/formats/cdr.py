@@ -1,6 +1,6 @@
 """Decodes the few message types Scout needs, a whole column of messages at a time, from CDR or ROS 1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -81,6 +81,14 @@ class _Cursor:
     def text(self) -> Array:
         letters, _ = self.sequence("u1")
         return letters.view(f"S{letters.shape[1]}")[:, 0]
+
+    def items(self) -> Iterator[tuple[Array, "_Cursor"]]:
+        """For each place in a sequence of messages, the rows that have it and a cursor to read it with."""
+        counts = self.length()
+        for place in range(counts.max(initial=0)):
+            rows = np.flatnonzero(counts > place)
+            yield rows, (item := self.take(rows))
+            self.at[rows] = item.at
 
     def header(self) -> tuple[Array, Array]:
         seconds, nanoseconds = self.numbers("<i4", 2 + self.ros1).T[-2:]  # ROS 1 starts with a counter
@@ -165,11 +173,43 @@ def _path(cursor: _Cursor) -> Columns:
     return Columns(routes, *header)
 
 
+def _diagnostics(cursor: _Cursor) -> Columns:
+    """An object for each message: a dict for each status, of its values and its `message`."""
+
+    def texts(at: _Cursor) -> list[str]:
+        return [text.decode(errors="replace") for text in at.text().tolist()]
+
+    cursor.header()
+    arrays = np.fromiter(([] for _ in cursor.at), object)
+    for rows, status in cursor.items():
+        status.skip(1)  # the level
+        _, messages, _ = texts(status), texts(status), texts(status)
+        found: list[dict[str, str]] = [{} for _ in rows]
+        for own, pair in status.items():
+            for row, key, value in zip(own, texts(pair), texts(pair), strict=True):
+                found[row][key] = value
+        for row, values, message in zip(rows, found, messages, strict=True):
+            arrays[row].append(values | {"message": message})
+    return Columns(arrays)
+
+
+def _hazards(cursor: _Cursor) -> Columns:
+    """Whether any of a Create 3's hazards is a bump."""
+    cursor.header()
+    bumped = np.zeros(len(cursor.at), bool)
+    for rows, hazard in cursor.items():
+        hazard.header()
+        bumped[rows] |= hazard.numbers("u1", 1)[:, 0] == 1
+    return Columns(bumped)
+
+
 SCAN, ODOMETRY, PATH = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry", "nav_msgs/msg/Path"
 TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStamped"
 POSE, POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped"
 TRANSFORM, TF, OLD_TF = "geometry_msgs/msg/TransformStamped", "tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"
 BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+HAZARDS, NEATO_BUMP = "irobot_create_msgs/msg/HazardDetectionVector", "neato2_interfaces/msg/Bump"
 _DECODERS: dict[str, Callable[[_Cursor], Columns]] = {
     SCAN: _scan,
     ODOMETRY: _odometry,
@@ -183,6 +223,9 @@ _DECODERS: dict[str, Callable[[_Cursor], Columns]] = {
     OLD_TF: _transforms,
     BOOL: lambda cursor: Columns(cursor.numbers("u1", 1)[:, 0] > 0),
     STRING: lambda cursor: Columns(cursor.text()),
+    DIAGNOSTICS: _diagnostics,
+    HAZARDS: _hazards,
+    NEATO_BUMP: lambda cursor: Columns(cursor.numbers("<u4", 1)[:, 0] > 0),  # four switches, a byte each
 }
 TYPES = frozenset(_DECODERS)
 
