@@ -132,7 +132,7 @@ def test_a_dark_post_before_a_wall_stays_but_a_box_that_had_nothing_behind_it_is
     assert not rig.touched and rig.said[-1] == "gave up"
 
     rig = Rig(long_hall(circles=post)).run(5)
-    rig.simulator._circles[0, 1] = 30
+    rig.simulator._shapes.circles[0, 1] = 30
     assert rig.run(3).x < 2 < rig.run(5).x
 
 
@@ -143,7 +143,7 @@ def test_someone_who_walks_off_leaves_no_ghost_and_raises_no_alarm(speed, empty)
     rng = np.random.default_rng(0)
 
     def neato(rig, scan, odom):
-        rig.simulator._circles[0, 1] = max(rig.time - 5, 0) * speed
+        rig.simulator._shapes.circles[0, 1] = max(rig.time - 5, 0) * speed
         scan.ranges[(scan.ranges > 2.5) | (rng.random(360) < empty)] = math.inf
 
     rig = Rig(long_hall(circles=np.array([[2.0, 0, 0.2]])), neato).run(7 + 1 / speed)
@@ -153,7 +153,7 @@ def test_someone_who_walks_off_leaves_no_ghost_and_raises_no_alarm(speed, empty)
 
 def test_someone_who_follows_close_behind_down_a_bare_corridor_raises_no_alarm():
     def follow(rig, scan, odom):
-        rig.simulator._circles[:, 0] = rig.x - 0.8
+        rig.simulator._shapes.circles[:, 0] = rig.x - 0.8
 
     people = np.array([[-0.8, 0.3, 0.25], [-0.8, -0.3, 0.25]])
     assert set(Rig(long_hall(circles=people), follow).run(12).said) == {"driving", "arrived"}

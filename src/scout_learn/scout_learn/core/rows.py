@@ -3,6 +3,8 @@
 import dataclasses
 from typing import TypeVar
 
+import numpy as np
+
 from scout_learn.core.types import Array
 
 _Self = TypeVar("_Self", bound="Rows")
@@ -20,3 +22,9 @@ class Rows:
                 for name, part in vars(self).items()
             }
         )
+
+
+def runs(starts: Array, ends: Array) -> Array:
+    """The indices from each start up to its end, one run after another."""
+    counts = ends - starts
+    return np.repeat(ends - counts.cumsum(), counts) + np.arange(counts.sum())

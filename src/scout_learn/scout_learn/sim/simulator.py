@@ -1,5 +1,6 @@
 """The one environment: a batch of robots, each alone in its scenario, stepped a lidar period at a time."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,6 +13,7 @@ from transforms3d.euler import euler2mat
 from scout_learn.core.control.route import Aim, Routes
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import compose, to_local, to_world
+from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import ScanBinner
 from scout_learn.core.sensing.senses import Senses
@@ -19,13 +21,27 @@ from scout_learn.core.types import Array
 from scout_learn.sim.engine import lidar, motion
 from scout_learn.sim.engine.contact import CLEARANCE_CAP, body_of, swept_clearance
 from scout_learn.sim.engine.motion import FloorName, Twin
-from scout_learn.sim.engine.people import standing, walk
+from scout_learn.sim.engine.people import walk
+from scout_learn.sim.engine.shapes import Shapes
 from scout_learn.sim.worlds.scenario import Scenario
 
 LidarName = Literal["auto", "tidy", "rude"]
 HIT = (None, "wall", "obstacle", "person")
 _LATEST = 0.15  # s by which a rude lidar's scans may be late
 _ROUTE_DONE = 2.0  # m left of a route, beyond which passing the goal is not yet arriving
+_BY_ROW = (
+    "pose",
+    "odometry",
+    "clearance",
+    "outcome",
+    "hit",
+    "_starts",
+    "_goals",
+    "_deadlines",
+    "_keys",
+    "_floors",
+    "_late",
+)
 
 
 class Outcome(IntEnum):
@@ -56,7 +72,7 @@ class Simulator:
     def reset(self, scenarios: Sequence[Scenario]) -> None:
         """Begin these episodes. They share their map and their rules."""
         robot, floor, twin = self.robot, self._floor, self._twin
-        self.scenarios, self.ticks = scenarios, 0
+        self.scenarios, self.ticks = list(scenarios), 0
         self.episodes = np.arange(len(scenarios))
         self.pose = np.array([scenario.start for scenario in scenarios], float)
         self.odometry = np.zeros_like(self.pose)
@@ -92,9 +108,7 @@ class Simulator:
 
     def scan(self) -> Array:
         """(robots, beams) float32 at `robot.lidar.angles`: the scans that arrive now."""
-        if not self._scanned:
-            self._scans, self._scanned = [self._cast(self.ticks), *self._scans[: self._late.max()]], True
-        scans = self._scans[0].copy()
+        scans = self._scans_under_way()[0].copy()
         for late, earlier in enumerate(self._scans[1:], start=1):
             np.copyto(scans, earlier, where=self._late[:, None] == late)
         return scans
@@ -103,6 +117,11 @@ class Simulator:
         """What a pilot gets, given this step's `scan()`."""
         scan = self._binner.read(scans)
         return Senses(scan, self.odometry, self.velocity.copy(), self.scan_age, self.robot.period)
+
+    def observe(self, goal: Array) -> Observation:
+        """What a pilot would show a policy that has no memory, given this step's `goal()`."""
+        ranges, nearest = self._binner.with_nearest(self.scan())
+        return Observation(ranges, goal, self.velocity.copy(), nearest)
 
     def aim(self) -> Aim:
         """The goal, or the look-ahead point on the route, in the base frame."""
@@ -119,28 +138,35 @@ class Simulator:
 
     def people(self) -> Array:
         """(robots, most people, 3) x, y and radius; NaN where a scenario has fewer."""
-        first, end = self._spans[:, 2].T
-        index = first[:, None] + np.arange(self._most_people)
-        circles = self._circles[self._people[np.minimum(index, len(self._people) - 1), 7].astype(np.intp)]
+        shapes, (first, end) = self._shapes, self._shapes.spans[:, 2].T
+        index = first[:, None] + np.arange(shapes.most_people)
+        circles = shapes.circles[shapes.people[np.minimum(index, len(shapes.people) - 1), 7].astype(np.intp)]
         return np.where((index < end[:, None])[..., None], circles, np.nan)
 
     def step(self, commands: Array) -> None:
         """Hold the commands (robots, 2) for one period."""
-        robot, before, believed = self.robot, self.pose, self.odometry
+        robot, shapes, before, believed = self.robot, self._shapes, self.pose, self.odometry
         self.pose, self.odometry = before.copy(), believed.copy()
         steps = self._drivetrain.advance(np.ascontiguousarray(commands, float))
         motion.move(
             self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width, robot.gyro
         )
-        if self._most_people:
-            walk(self._people, self._circles, self._spans[:, 2].copy(), self.pose, robot.radius, robot.period)
+        if shapes.most_people:
+            walk(
+                shapes.people,
+                shapes.circles,
+                shapes.spans[:, 2].copy(),
+                self.pose,
+                robot.radius,
+                robot.period,
+            )
         self.clearance = swept_clearance(
-            before, self.pose, self._body, self._walls, self._circles, self._spans, *self._grid
+            before, self.pose, self._body, shapes.walls, shapes.circles, shapes.spans, *self._grid
         )
         self.ticks, self._scanned = self.ticks + 1, False
         touched = self.clearance <= 0
         arrived = np.hypot(*(self.pose[:, :2] - self._goals).T) <= self.scenarios[0].rules.tolerance
-        late = self._time_limits <= self.time + 1e-9
+        late = self._deadlines <= self.time + 1e-9
         if (touched | arrived | late).any():
             arrived &= self._routes.follow(self.pose[:, :2]).remaining < _ROUTE_DONE
             for row in np.flatnonzero(touched & (self.outcome == Outcome.RUNNING)).tolist():
@@ -154,25 +180,47 @@ class Simulator:
         """Go on with only these robots."""
         self._drivetrain.keep(rows)
         self._routes.keep(rows)
+        self._shapes.keep(rows)
         self._scans = [scans[rows] for scans in self._scans]
-        public = ("episodes", "pose", "odometry", "clearance", "outcome", "hit")
-        for name in (*public, "_starts", "_goals", "_time_limits", "_keys", "_floors", "_late", "_spans"):
+        for name in ("episodes", *_BY_ROW):
             setattr(self, name, getattr(self, name)[rows])
 
+    def restart(self, rows: Array, scenarios: Sequence[Scenario]) -> None:
+        """These robots begin these episodes, on the same map, while the others and the clock go on."""
+        fresh = copy.copy(self)
+        fresh.reset(scenarios)
+        fresh._deadlines += self.time
+        held, first = self._scans_under_way(), fresh._scans_under_way()
+        held += [held[-1].copy() for _ in first[len(held) :]]
+        for scans, own in zip(held, first, strict=False):
+            scans[rows] = own
+        self._drivetrain.put(rows, fresh._drivetrain)
+        self._routes.put(rows, fresh._routes)
+        self._shapes.put(rows, fresh._shapes)
+        for name in _BY_ROW:
+            getattr(self, name)[rows] = getattr(fresh, name)
+        for episode, scenario in zip(self.episodes[rows], scenarios, strict=True):
+            self.scenarios[episode] = scenario
+
+    def _scans_under_way(self) -> list[Array]:
+        if not self._scanned:
+            self._scans, self._scanned = [self._cast(self.ticks), *self._scans[: self._late.max()]], True
+        return self._scans
+
     def _cast(self, tick: int) -> Array:
-        settings = self.robot.lidar
+        settings, shapes = self.robot.lidar, self._shapes
         poses = compose(self.pose, self._mount) if self._mount.any() else self.pose
-        ranges, circles = np.empty((len(poses), settings.beams), np.float32), self._spans[:, 1].copy()
+        ranges, circles = np.empty((len(poses), settings.beams), np.float32), shapes.spans[:, 1].copy()
         if self._occupancy:
             squares, frame = self._occupancy.free_squares, self._occupancy.frame
             lidar.cast_grid(ranges, poses, self._beams, squares, frame, settings.range_max)
         else:
-            lidar.cast_walls(ranges, poses, self._beams, self._walls, self._spans[:, 0].copy())
+            lidar.cast_walls(ranges, poses, self._beams, shapes.walls, shapes.spans[:, 0].copy())
         if self.rude:  # people, who are each robot's last circles, are never dark
-            posts = circles - np.diff(self._spans[:, 2]) * (0, 1)
-            lidar.cast_circles(ranges, poses, self._beams, self._circles, posts)
+            posts = circles - np.diff(shapes.spans[:, 2]) * (0, 1)
+            lidar.cast_circles(ranges, poses, self._beams, shapes.circles, posts)
             fixed, circles[:, 0] = ranges.copy(), posts[:, 1]
-        lidar.cast_circles(ranges, poses, self._beams, self._circles, circles)
+        lidar.cast_circles(ranges, poses, self._beams, shapes.circles, circles)
         if self.rude:
             lidar.darken(ranges, fixed, poses, self._beams, self._keys, max(tick, 0) * self.robot.period)
         noise, too_close = self._floors[:, motion.NOISE].copy(), 0.0 if self.rude else -np.inf
@@ -182,8 +230,9 @@ class Simulator:
 
     def _what_was_hit(self, row: int, before: Array) -> int:
         """The step is swept again without the people, and then without the things that stand about too."""
-        scenario, spans = self.scenarios[self.episodes[row]], self._spans[[row]]
-        sweep = before[[row]], self.pose[[row]], self._body, self._walls, self._circles, spans, *self._grid
+        shapes = self._shapes
+        scenario, spans = self.scenarios[self.episodes[row]], shapes.spans[[row]]
+        sweep = before[[row]], self.pose[[row]], self._body, shapes.walls, shapes.circles, spans, *self._grid
         spans[0, 1, 1] -= len(scenario.people)
         if swept_clearance(*sweep)[0] > 0:
             return HIT.index("person")
@@ -204,18 +253,7 @@ class Simulator:
         self._binner = ScanBinner(self.robot, mount.angles, mount.range_min, mount.range_max)
 
     def _gather_worlds(self) -> None:
-        """All scenarios' shapes in flat arrays, with each robot's span of walls, circles and people."""
-        scenarios, first = self.scenarios, self.scenarios[0]
-        counts = np.array([(len(s.walls), len(s.circles) + len(s.people), len(s.people)) for s in scenarios])
-        ends = counts.cumsum(axis=0)
-        self._spans = np.stack([ends - counts, ends], axis=2)
-        self._most_people = int(counts[:, 2].max())
-        self._walls = np.concatenate([s.walls for s in scenarios], dtype=float)
-        self._circles = np.concatenate([part for s in scenarios for part in (s.circles, standing(s.people))])
-        circle = np.concatenate(
-            [np.arange(end - count, end) for end, count in zip(ends[:, 1], counts[:, 2], strict=True)]
-        )
-        self._people = np.column_stack([np.concatenate([s.people for s in scenarios]), 0 * circle, circle])
+        first, self._shapes = self.scenarios[0], Shapes(self.scenarios)
         self._occupancy = first.occupancy  # a batch shares one map
         empty = np.zeros((0, 0), bool), np.zeros(4)
         self._grid = (first.occupancy.solid, first.occupancy.frame) if first.occupancy else empty
@@ -228,6 +266,6 @@ class Simulator:
         scenarios = self.scenarios
         self._starts = self.pose.copy()
         self._goals = np.array([s.goal for s in scenarios], float)
-        self._time_limits = np.array([s.time_limit for s in scenarios])
+        self._deadlines = np.array([s.time_limit for s in scenarios])
         routes = [s.goal[None] if s.route is None else np.vstack([s.route, s.goal]) for s in scenarios]
         self._routes = Routes(routes, self.pose, np.array([s.look_ahead for s in scenarios]))

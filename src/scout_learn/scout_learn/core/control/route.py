@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scout_learn.core.rows import runs
 from scout_learn.core.types import Array
 
 LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
@@ -45,6 +46,14 @@ class Routes:
 
     def keep(self, rows: Array) -> None:
         self._reached, self._last, self._ahead = self._reached[rows], self._last[rows], self._ahead[rows]
+
+    def put(self, rows: Array, other: "Routes") -> None:
+        """These robots get the other's routes. The points that lie behind any robot are dropped."""
+        first, last, self._ahead = self._reached, self._last, self._ahead.copy()
+        first[rows], last[rows] = other._reached + len(self._points), other._last + len(self._points)
+        self._points = np.concatenate([self._points, other._points]).take(runs(first, last + 1), axis=0)
+        self._last, self._ahead[rows] = (last + 1 - first).cumsum() - 1, other._ahead
+        self._reached = self._last - (last - first)
 
     def follow(self, positions: Array) -> Aim:
         """Move on to these positions (N, 2). They and the goals are in the routes' frame."""

@@ -74,6 +74,14 @@ class Drivetrain:
         if self._twin:
             self._state, self._step = self._state[rows], self._step[rows]
 
+    def put(self, rows: Array, other: "Drivetrain") -> None:
+        """These robots become the other's, which are at rest."""
+        if (missing := other._history.shape[1] - self._history.shape[1]) > 0:
+            self._history = np.pad(self._history, [(0, 0), (0, missing), (0, 0)])
+        self._floors[rows], self._history[rows], self.velocity[rows] = other._floors, 0, 0
+        if self._twin:
+            self._state[rows], self._step[rows] = other._state, 0
+
     def advance(self, commands: Array) -> Array:
         step = _run_motors(commands, self._history, self.velocity, self._floors, self._motors, self._period)
         return self._run_twin(self._twin, step) if self._twin else step
