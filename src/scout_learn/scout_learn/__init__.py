@@ -12,6 +12,9 @@ _HOMES = {
     "load_dynamics": "scout_learn.core.models.dynamics",
     "load_pilot": "scout_learn.core.control.pilot",
     "load_robot": "scout_learn.core.robot",
+    "as_vector": "scout_learn.core.user.vector",
+    "make_env": "scout_learn.training.environments",
+    "make_vector_env": "scout_learn.training.environments",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,1 @@
+"""A user's own policy, named as `module:name`."""
