@@ -13,6 +13,7 @@ import numpy as np
 from timing import cpu_seconds, report, run_peer
 
 from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats.bags import open_bag
 from scout_learn.logs.place.quality import fidelity
 from scout_learn.logs.place.runs import Run, locate_scans
@@ -33,8 +34,10 @@ def compare(path: Path, given: Path) -> None:
     with open_bag(path) as bag, np.errstate(invalid="ignore"):
         drive = Drive(bag, BagSettings(), ["scan", "odom", "tf_static", "tf"])
         robot = find_robot(drive)
-        runs = locate_scans(bag, drive, robot)
-        seconds = cpu_seconds(lambda: locate_scans(bag, drive, robot))  # with reading, and finding the timing
+        trusted = check_scans(bag, drive, robot).trusted
+        runs = locate_scans(bag, drive, robot, trusted)
+        # With reading, and finding the timing.
+        seconds = cpu_seconds(lambda: locate_scans(bag, drive, robot, trusted))
     ends, points, steps = np.cumsum([len(run.rows) for run in runs]), [], []
     for _, track, odometry, timing, _ in runs:
         time = track.sweeps.time + timing.offset

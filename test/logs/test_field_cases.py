@@ -76,7 +76,9 @@ def test_a_chain_of_transforms_on_tf_with_prefixes(tmp_path):
         ("/base_footprint", "/plate", (0.1, 0, 0.1), (0, 0, np.pi / 2)),
         ("plate", "robot/laser", (0.2, 0, 0.05), (0, 0, np.pi / 4)),
     )
-    sent = edited(usual_drive(), "/tf_static", lambda one: Sent("/tf", 3, chain))
+    sent = edited(
+        drive(seconds=5, turn=(0, 0, 3 * np.pi / 4)), "/tf_static", lambda one: Sent("/tf", 3, chain)
+    )
     lidar = table_of(write_bag(tmp_path / "a", sent)).robot.lidar
     assert (lidar.x, lidar.y, lidar.z, lidar.yaw) == pytest.approx((0.1, 0.2, 0.15, 3 * np.pi / 4))
 
@@ -86,7 +88,8 @@ def test_with_no_transform_a_profile_is_asked_for(tmp_path, scout, half_a_chain)
     link = (
         Sent("/tf_static", 0, transforms(("plate", "laser", (0, 0, 0), (0, 0, 0)))) if half_a_chain else None
     )
-    bag = write_bag(tmp_path / "a", edited(usual_drive(), "/tf_static", lambda _: link))
+    sent = drive(seconds=5, turn=(0, 0, np.pi / 2))
+    bag = write_bag(tmp_path / "a", edited(sent, "/tf_static", lambda _: link))
     with pytest.raises(ScoutError, match="--robot"):
         table_of(bag)
     assert table_of(bag, robot="turtlebot4").robot.lidar.yaw == pytest.approx(np.pi / 2, abs=1e-3)

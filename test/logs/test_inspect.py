@@ -80,7 +80,7 @@ def test_what_is_no_bag_is_refused(good, tmp_path, refused):
     assert "empty file" in refused("inspect", tmp_path / "empty.db3")
     assert "no such file" in refused("inspect", good, tmp_path / "typo")
     assert "unknown robot" in refused("inspect", good, "--robot", "turtle")
-    assert ".png" in refused("inspect", good, "--plot", good / "metadata.yaml")
+    assert ".png" in refused("inspect", good, "--plot", tmp_path / "plot.yaml")
 
 
 def test_it_loads_no_heavy_library(good):

@@ -106,7 +106,7 @@ def test_a_stretch_that_cannot_be_rebuilt_is_named_and_the_rest_is_kept(tmp_path
     result = scout("rebuild", bag, "--out", tmp_path / "maps")
     before, after = result["scenes"]
     assert before["start"] == 0 and before["end"] < 8.5 and after["start"] > 11.5 and after["end"] > 19
-    assert "s cannot be rebuilt" in result["notes"][0]
+    assert any("s cannot be rebuilt" in note for note in result["notes"])
 
 
 def test_bags_that_would_give_a_wrong_place_are_refused(tmp_path, refused):
@@ -114,7 +114,7 @@ def test_bags_that_would_give_a_wrong_place_are_refused(tmp_path, refused):
         return with_fields(one, ranges=one.message.ranges[::-1].copy())
 
     bags = {
-        "yaw of 1.5": HallDrive(FURNISHED, seconds=6, lidar_yaw=1.55).write(tmp_path / "turned"),
+        "yaw of 1.6": HallDrive(FURNISHED, seconds=6, lidar_yaw=1.55).write(tmp_path / "turned"),
         "turn against": write_bag(
             tmp_path / "m", edited(HallDrive(FURNISHED, 6).messages(), "/scan", mirrored)
         ),

@@ -8,7 +8,16 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BINS, ScanBinner
 from scout_learn.core.types import Array
-from scout_learn.logs.align.recording import BEAMS, FIRST_ANGLE, NUMBER, RANGE_MAX, RANGE_MIN, STEP, Stream
+from scout_learn.logs.align.recording import (
+    BEAMS,
+    FIRST_ANGLE,
+    NUMBER,
+    RANGE_MAX,
+    RANGE_MIN,
+    STEP,
+    Stream,
+    has_geometry,
+)
 from scout_learn.logs.align.series import stretches
 from scout_learn.logs.formats import cdr
 from scout_learn.logs.formats.bags import Bag
@@ -31,10 +40,11 @@ def read_ranges(bag: Bag, scans: Stream) -> Iterator[tuple[Array, Array]]:
 
 
 def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
-    """Each scan's bins and nearest hit. Only one block of raw ranges is in memory at a time."""
-    bins, nearest = np.empty((len(scans), BINS), np.float32), np.empty((len(scans), 2), np.float32)
-    for rows, ranges in read_ranges(bag, scans):
-        bins[rows], nearest[rows] = bin_scans(scans.values[rows], ranges, robot)
+    """Each scan's bins and nearest hit; NaN if it has no beams. One block of raw ranges is held at a time."""
+    bins, nearest = (np.full((len(scans), columns), np.nan, np.float32) for columns in (BINS, 2))
+    known = np.flatnonzero(has_geometry(scans.values))
+    for rows, ranges in read_ranges(bag, scans.take(known)):
+        bins[known[rows]], nearest[known[rows]] = bin_scans(scans.values[known[rows]], ranges, robot)
     return bins, nearest
 
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
@@ -18,6 +19,7 @@ from scout_learn.logs.align.recording import BEAMS, NUMBER, RETURNS, has_geometr
 from scout_learn.logs.align.series import period
 from scout_learn.logs.align.topics import ROLES
 from scout_learn.logs.binning import bin_scans
+from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import Labels, find_labels
@@ -68,7 +70,7 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
                 problems.append(str(error))
             return None
 
-    counts, robot, labels = drive.recording.counts, None, None
+    counts, robot, checked, labels = drive.recording.counts, None, None, None
     findings |= {
         "messages": bag.counts.total(),
         "seconds": (bag.end - bag.start) / 1e9,
@@ -84,7 +86,11 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
     }
     attempt(Drive.require_scans)
     if not problems:
-        robot, labels = attempt(find_robot), attempt(find_labels)
+        robot = attempt(find_robot)
+        checked = attempt(partial(check_scans, bag, robot=robot)) if robot else None
+        if checked or not robot:  # with no mount, it can still say how much driving there is
+            faults = checked.faults if checked else np.zeros(len(drive.streams["scan"]), np.uint8)
+            labels = attempt(partial(find_labels, faults=faults))
         findings["lidar"] = _lidar(drive, robot)
         findings["lidar_yaw"] = robot and robot.lidar.yaw
     if labels is not None:
@@ -103,7 +109,7 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
             "seconds": hold.seconds if hold.seconds < math.inf else 0,
             "source": hold.source,
         }
-    sees = robot is not None and findings["lidar"]["missing_beams"] < 1
+    sees = checked is not None and bool(checked.trusted.any())
     findings["can_fit"] = {
         "policy": sees and bool(findings["goal_source"]),
         "dynamics": bool(motions),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.reasons import Reason
 from scout_learn.core.types import Array
 from scout_learn.logs.align.commands import answers, as_held, is_moving
 from scout_learn.logs.align.drive import NO_COMMANDS, Drive
@@ -34,7 +35,8 @@ class Labels(NamedTuple):
             raise ScoutError(f"shows no driving to learn from ({reasons or 'too short'}); {remedy}")
 
 
-def find_labels(drive: Drive) -> Labels:
+def find_labels(drive: Drive, faults: Array) -> Labels:
+    """`faults` are those of `check_scans`."""
     if "command" not in drive.streams:
         raise ScoutError(NO_COMMANDS)
     scans, sent, odometry = drive.streams["scan"], drive.streams["command"], drive.odometry_at_scans
@@ -54,6 +56,7 @@ def find_labels(drive: Drive) -> Labels:
         # Where nearly every scan gets its own answer, an older command is not the driver's view of it.
         "not answered": held & (reply_time is not None and held[driven].sum() < 0.1 * driven.sum()),
         "the lidar saw nothing": ~has_geometry(scans.values) | (scans.values[:, RETURNS] == 0),
+        **{str(Reason(fault)): faults == fault for fault in np.unique(faults[faults > 0])},
         "no odometry": (odometry.stretch < 0) & drive.has_odometry,
     }
     step = period(scans.time)

@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.features import Observation
+from scout_learn.core.reasons import Reason
 from scout_learn.core.records import Demonstrations, GoalSource, Motion
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array, Progress, silent
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.recording import has_geometry
 from scout_learn.logs.align.series import latest, period
-from scout_learn.logs.binning import read_binned
 from scout_learn.logs.each_bag import for_each_bag
+from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats import cdr
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
@@ -55,8 +55,10 @@ def load_demonstrations(
     for path, (table, goals) in found.items():
         velocity = table.observation.velocity * measured
         observation = table.observation._replace(goal=goals[source], velocity=velocity)
+        robot = with_shared_limits(table.robot, robots)
+        commands = table.commands.clip(-robot.limits, robot.limits)
         tables[path] = replace(
-            table, robot=with_shared_limits(table.robot, robots), goal_source=source, observation=observation
+            table, robot=robot, goal_source=source, observation=observation, commands=commands
         )
     return tables, outcomes.notes
 
@@ -84,16 +86,17 @@ def _demonstrations(bag: Bag, settings: BagSettings) -> tuple[Demonstrations, di
     stated = [source for source in ("plan", "goal_pose") if settings.goal_source in ("auto", source)]
     drive = Drive(bag, settings, [*_SCAN_ROLES, *stated])
     drive.require_scans()
-    labels = find_labels(drive)
+    robot = find_robot(drive)
+    ranges, nearest, faults = check_scans(bag, drive, robot)
+    labels = find_labels(drive, faults)
     labels.require_some()
-    robot, goals = find_robot(drive), find_goals(drive, labels.rows)
-    scans, velocity = drive.streams["scan"].take(labels.rows), drive.odometry_at_scans.velocity[labels.rows]
+    rows, goals = labels.rows, find_goals(drive, labels.rows)
+    time, velocity = drive.streams["scan"].time[rows], drive.odometry_at_scans.velocity[rows]
     velocity *= drive.has_odometry
     del drive  # the odometry of a long bag is worth freeing before the table is made
     source = next(iter(goals))
-    ranges, nearest = read_binned(bag, scans, robot)
-    observation = Observation(ranges, goals[source], velocity, nearest)
-    return Demonstrations(robot, source, scans.time, labels.episode, observation, labels.commands), goals
+    observation = Observation(ranges[rows], goals[source], velocity, nearest[rows])
+    return Demonstrations(robot, source, time, labels.episode, observation, labels.commands), goals
 
 
 def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], bool]:
@@ -109,7 +112,10 @@ def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], bool]:
         try:
             seen = Drive(bag, settings, [*_MOTION_ROLES, "scan", "tf_static", "tf"])
             seen.require_scans()
-            if matched := matched_poses(locate_scans(bag, seen, find_robot(seen))):
+            robot = find_robot(seen)
+            if matched := matched_poses(
+                locate_scans(bag, seen, robot, check_scans(bag, seen, robot).trusted)
+            ):
                 return find_motion(seen, matched), True
         except ScoutError:
             if not drive.odometry:
@@ -121,12 +127,16 @@ def _scans(bag: Bag, settings: BagSettings) -> Scans:
     drive = Drive(bag, settings, [*_SCAN_ROLES, "label"])
     drive.require_scans()
     robot, scans, labels = find_robot(drive), drive.streams["scan"], None
-    scans = scans.take(has_geometry(scans.values))
+    checked = check_scans(bag, drive, robot)
+    kept = checked.trusted
+    if not kept.any():
+        raise ScoutError(f"has no sound scan: {Reason(checked.faults[-1]).explanation}")
     if label := drive.streams.get("label"):
         # A label that was made for a scan may be heard a moment after it.
         rows = latest(label.heard, scans.heard + 0.4 * period(scans.time))
-        scans, labels = scans.take(rows >= 0), label.values[rows[rows >= 0]]
-        if not scans:
+        kept &= rows >= 0
+        if not kept.any():
             raise ScoutError(f"has no scan after the first message on {label.topic}; record them together")
+        labels = label.values[rows[kept]]
     del drive
-    return Scans(robot, scans.received, read_binned(bag, scans, robot)[0], labels)
+    return Scans(robot, scans.received[kept], checked.ranges[kept], labels)

@@ -22,6 +22,7 @@ from scout_learn.logs.align.recording import (
     has_geometry,
 )
 from scout_learn.logs.align.series import latest, period
+from scout_learn.logs.limits import find_limits
 from scout_learn.logs.self_hits import find_self_hits
 
 _DERIVED = "recorded robot"
@@ -52,7 +53,7 @@ def find_robot(drive: Drive) -> Robot:
 
 
 def with_shared_limits(robot: Robot, others: list[Robot]) -> Robot:
-    """Limits that were read off the commands must allow the fastest driving in any of the bags."""
+    """Limits that were read off the driving must allow the fastest driving in any of the bags."""
     if robot.name != _DERIVED:
         return robot
     speed, turn_rate = np.max([other.limits for other in others if other.name == _DERIVED], axis=0).tolist()
@@ -78,7 +79,7 @@ def _derived(drive: Drive) -> Robot:
     hold = drive.hold.seconds
     limits = {"command_timeout": hold if math.isfinite(hold) else 0.0}
     if "command" in drive.streams:
-        speed, turn_rate = np.abs(drive.streams["command"].values).max(axis=0).tolist()
+        speed, turn_rate = find_limits(drive).tolist()
         limits |= {"max_speed": speed, "max_turn_rate": turn_rate}
     return Robot.parse(
         {**_within_bounds(Robot, limits), "name": _DERIVED, "assumed_body": True, "lidar": lidar}

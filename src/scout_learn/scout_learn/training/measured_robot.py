@@ -7,24 +7,22 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import atomic
 from scout_learn.core.records import Motion
 from scout_learn.core.robot import Lidar, Robot
-from scout_learn.core.scene import Place, Scene
+from scout_learn.core.scene import Place
 from scout_learn.core.settings import BaseSettings, declarations
 from scout_learn.core.types import Array, Json
 from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
-from scout_learn.logs.align.series import period
+from scout_learn.logs.limits import fastest, is_wild
 
 _SLOWNESS = {"delay", "lag"}
 _RESPONSE = _SLOWNESS | {"gain", "max_acceleration", "max_turn_acceleration"}
 _LEAST_DRIVING = 5.0  # s
 _GENTLE_TURN = 1.0  # rad/s
-_WILD = 3.0  # times the fastest motion
 _HEADER = """\
 # Your robot, as Scout took it to be. Correct what is wrong, and give this file as --robot.
 # No bag shows the body: check length, width, corner_radius and centre with a tape.
@@ -37,11 +35,11 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     metres = [sum(scene.along[-1] for scene in place.scenes) for place in places]
     noise, reach, dropout = np.average([place.lidar for place in places], axis=0, weights=metres)
     lidar = {"noise": noise, "range_max": reach, "dropout": dropout}
-    fastest = np.max([_fastest(place.scenes) for place in places], axis=0)
+    reached = np.max([fastest((s.time, s.velocity) for s in place.scenes) for place in places], axis=0)
     motions = [motion for place in places for motion in place.motions]
-    measured = _response(motions, fastest)
+    measured = _response(motions, reached)
     # Limits are put on commands, so they must allow the commands that gave this motion.
-    speed, turn_rate = fastest / measured.get("gain", robot.gain)
+    speed, turn_rate = reached / measured.get("gain", robot.gain)
     # Wheels that reach that speed can also turn the robot, if it was never asked to.
     measured["max_turn_rate"] = max(turn_rate, min(2 * speed / robot.width, _GENTLE_TURN))
     measured["max_speed"] = min(speed, robot.max_speed)
@@ -49,20 +47,9 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     return replace(robot, **_bounded(Robot, measured, stated), lidar=replace(robot.lidar, **lidar))
 
 
-def _fastest(scenes: Sequence[Scene]) -> Array:
-    """The speed and turn rate that the robot reached, over long enough that jittery stamps do not count."""
-    steady = [uniform_filter1d(s.velocity, max(round(1 / period(s.time)), 1), axis=0) for s in scenes]
-    return np.array(
-        [np.quantile(rates[rates >= rates.mean()], 0.95) for rates in np.abs(np.vstack(steady)).T]
-    )
-
-
-def _response(motions: list[Motion], fastest: Array) -> dict[str, float]:
+def _response(motions: list[Motion], reached: Array) -> dict[str, float]:
     """Commands far beyond what the robot did would pass for a low gain, and are left out."""
-    sane = [
-        replace(m, commands=np.where(np.abs(m.commands) > _WILD * fastest + 0.1, np.nan, m.commands))
-        for m in motions
-    ]
+    sane = [replace(m, commands=np.where(is_wild(m.commands, reached), np.nan, m.commands)) for m in motions]
     if sane and (track := resample(sane, natural_dt(sane))).driven_seconds >= _LEAST_DRIVING:
         with suppress(ScoutError):
             physics, verdicts = identify(track)

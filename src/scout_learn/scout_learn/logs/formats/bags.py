@@ -109,10 +109,15 @@ class Bag:
 
     @property
     def problems(self) -> list[str]:
-        """What is wrong with the files, as far as they have been read."""
+        """What is wrong with the recording, as far as it has been read."""
         damage = [f"{name} {storage.damage}" for name, storage in self._storages.items() if storage.damage]
         saved = f"; {self.counts.total()} messages over {(self.end - self.start) / 1e9:.1f} s were saved"
         return self._problems + [text + (saved if "cut short" in text else "") for text in damage]
+
+    def note(self, problem: str) -> None:
+        """Adds to the problems, which every command passes on to its user."""
+        if problem not in self._problems:
+            self._problems.append(problem)
 
     def read(self, topics: Collection[Topic]) -> Iterator[Batch]:
         """These topics, a block at a time; no other is decoded."""

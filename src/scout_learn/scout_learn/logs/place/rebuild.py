@@ -14,8 +14,8 @@ from scout_learn.core.scene import Place, Scene
 from scout_learn.core.types import Array, Progress, silent
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import find_mount
-from scout_learn.logs.binning import read_binned
 from scout_learn.logs.each_bag import for_each_bag
+from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.labels import find_labels
 from scout_learn.logs.motion import find_motion
@@ -53,8 +53,9 @@ def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     if not (drive.profile or find_mount(drive.recording)):
         drive.profile = likely
     scans, robot = drive.streams["scan"], find_robot(drive)
-    commands, takeovers = _demonstrated(drive)
-    runs = locate_scans(bag, drive, robot, takeovers)
+    checked = check_scans(bag, drive, robot)
+    commands, takeovers = _demonstrated(drive, checked.faults)
+    runs = locate_scans(bag, drive, robot, checked.trusted, takeovers)
     found = [stretch for run in runs if not run.lost for stretch in cut(run, robot.centre, radius)]
     chosen = spread([takeovers[stretch.rows].max() for stretch in found], _MOST_STRETCHES)
     tried = [part for index in chosen for part in found[index].mended()]
@@ -67,8 +68,6 @@ def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     if len(found) > len(chosen) or sum(len(run.rows) for run in runs) > 0.9 * MOST_SCANS:
         left_out.append(f"is long, so {len(tried)} stretches from all over it stand for the rest")
 
-    used = np.concatenate([stretch.rows for stretch in rebuilt])
-    binned = read_binned(bag, scans.take(used), robot)[0]
     scenes = [
         Scene(
             bag=bag.path,
@@ -82,7 +81,7 @@ def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
             pose=one.track.poses,
             velocity=one.track.velocities(),
             commands=commands[one.rows],
-            ranges=binned[np.searchsorted(used, one.rows)],
+            ranges=checked.ranges[one.rows],
         )
         for one in rebuilt
     ]
@@ -100,11 +99,11 @@ def _stated(profile: str | None) -> frozenset[str]:
     return frozenset([*values, *values.get("lidar", ())])
 
 
-def _demonstrated(drive: Drive) -> tuple[Array, Array]:
+def _demonstrated(drive: Drive, faults: Array) -> tuple[Array, Array]:
     """Each scan's command, NaN where it is no demonstration, and whether it was taken over from a policy."""
     commands = np.full((len(drive.streams["scan"]), 2), np.nan)
     if "command" in drive.streams:
-        labels = find_labels(drive)
+        labels = find_labels(drive, faults)
         commands[labels.rows] = labels.commands
     driver = drive.streams.get("driver")
     return commands, np.isfinite(commands[:, 0]) & (driver is not None and b"policy" in driver.values)

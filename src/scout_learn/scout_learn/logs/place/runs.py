@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import median_filter
 
-from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.logs.align.commands import is_moving
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.recording import BEAMS, STEP, has_geometry
-from scout_learn.logs.align.series import period, stretches
+from scout_learn.logs.align.guides import Guide, commanded, odometry_at
+from scout_learn.logs.align.recording import BEAMS, STEP
+from scout_learn.logs.align.series import longest_step, period, stretches
 from scout_learn.logs.formats.bags import Bag
-from scout_learn.logs.place.guides import Guide, commanded, odometry_at
 from scout_learn.logs.place.sweeps import read_sweeps
 from scout_learn.logs.place.tracking import Timing, Track, find_timing, follow
 
@@ -23,7 +22,6 @@ _BLOCK = 1000  # scans that are kept or passed over together, in a drive with to
 _FEWEST_SCANS = 10
 _LOST, _LOST_FOR = 0.6, 5  # share of the usual fit, over this many scans
 _LEAST_GRIP = 0.05  # with only scans to go by; a bare hall gives less, and hides how far the robot went
-_ASKEW = 0.35  # rad
 
 
 class Run(NamedTuple):
@@ -37,9 +35,11 @@ class Run(NamedTuple):
         return self._replace(rows=self.rows[part], track=self.track.take(part))
 
 
-def locate_scans(bag: Bag, drive: Drive, robot: Robot, wanted: Array | bool = False) -> list[Run]:
-    """Of a very long drive, only blocks spread over it: first those with any of the `wanted` (scans,)."""
-    scans, parts = drive.streams["scan"], _choose_scans(drive, wanted)
+def locate_scans(
+    bag: Bag, drive: Drive, robot: Robot, trusted: Array, wanted: Array | bool = False
+) -> list[Run]:
+    """The `trusted` scans. Of a very long drive, blocks spread over it: first those with any `wanted`."""
+    scans, parts = drive.streams["scan"], _choose_scans(drive, trusted, wanted)
     if not parts:
         return []
     chosen = np.concatenate(parts)
@@ -55,11 +55,9 @@ def locate_scans(bag: Bag, drive: Drive, robot: Robot, wanted: Array | bool = Fa
     busiest = int(np.argmax([np.abs(g.turns(s.time)).sum() for g, s in zip(guides, sweeps, strict=True)]))
     timing = find_timing(sweeps[busiest], guides[busiest], turns * period(scans.time))
     tracks = [follow(part, guide, timing) for part, guide in zip(sweeps, guides, strict=True)]
-    if claim := claimed[busiest]:
-        _check_mount(tracks[busiest], claim, robot)
     runs = []
     for rows, track, own in zip(parts, tracks, wheels, strict=True):
-        fits = track.fits if claim else track.fits * (track.grips > _LEAST_GRIP)
+        fits = track.fits if claimed[busiest] else track.fits * (track.grips > _LEAST_GRIP)
         lost = median_filter(fits, _LOST_FOR, mode="mirror") < _LOST * np.median(track.fits)
         runs += [
             Run(rows[part], track.take(part), own, timing, bool(lost[part.start]))
@@ -75,34 +73,16 @@ def spread(priority: list[int], most: int) -> Array:
     return np.sort(np.argsort(rank - priority)[:most])
 
 
-def _choose_scans(drive: Drive, wanted: Array | bool) -> list[Array]:
+def _choose_scans(drive: Drive, trusted: Array, wanted: Array | bool) -> list[Array]:
     """The rows of each unbroken run."""
     scans, (_, velocity, stretch) = drive.streams["scan"], drive.odometry_at_scans
     run = np.cumsum(drive.breaks(scans, drive.resets) | (np.diff(stretch, prepend=stretch[0]) != 0))
-    usable = has_geometry(scans.values) & (np.diff(scans.time, prepend=-np.inf) > 0)
+    usable = trusted & (np.diff(scans.time, prepend=-np.inf) > 0)
     rows = np.flatnonzero(usable & ((stretch >= 0) | (not drive.has_odometry)))
     rows = rows[:: int(np.ceil(1 / (_FASTEST * max(period(scans.time[rows]), 1e-3))))]
     blocks, priority = np.arange(len(rows)) // _BLOCK, (2 * wanted + is_moving(velocity / 4))[rows]
     kept = spread([priority[blocks == block].max() for block in np.unique(blocks)], MOST_SCANS // _BLOCK)
-    places = np.flatnonzero(np.isin(blocks, kept))
-    rows = rows[places]
-    parts = stretches((np.diff(run[rows], prepend=-1) != 0) | (np.diff(places, prepend=-1) > 1))
+    rows = rows[np.isin(blocks, kept)]
+    skipped = np.diff(scans.time[rows], prepend=-np.inf) > longest_step(scans.time)
+    parts = stretches((np.diff(run[rows], prepend=-1) != 0) | skipped)
     return [rows[part] for part in parts if part.stop - part.start >= _FEWEST_SCANS]
-
-
-def _check_mount(track: Track, claimed: Guide, robot: Robot) -> None:
-    """Scans from a lidar that is turned or mirrored still fit each other, but show the wrong motion."""
-    times = track.sweeps.time[::_LOST_FOR]
-    seen, said = (guide.steps(times[:-1], times[1:]) for guide in (track.guide, claimed))
-    turning = seen[:, 2] * said[:, 2]
-    if turning.sum() < -0.5 * np.abs(turning).sum() - 0.05:
-        raise ScoutError(
-            "its scans turn against the robot's own turns; correct the lidar's roll, or its driver"
-        )
-    travel = (said[:, :2] @ [1, 1j]) * (seen[:, :2] @ [1, -1j])
-    if abs(travel.sum()) > 0.7 * np.abs(travel).sum() + 0.02 and abs(np.angle(travel.sum())) > _ASKEW:
-        yaw = np.angle(travel.sum() * np.exp(1j * robot.lidar.yaw))
-        raise ScoutError(
-            f"its scans show a lidar with a yaw of {yaw:.2f} rad, not {robot.lidar.yaw:.2f}; "
-            "correct the transform or, if the bag has none, the robot's profile"
-        )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.types import Array
-from scout_learn.logs.place.guides import Guide
+from scout_learn.logs.align.guides import Guide
 from scout_learn.logs.place.matcher import match
 from scout_learn.logs.place.sweeps import Rays, Sweeps
 

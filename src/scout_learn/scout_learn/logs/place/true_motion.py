@@ -4,8 +4,8 @@ import numpy as np
 
 from scout_learn.core.geometry import between, compose
 from scout_learn.core.types import Array
+from scout_learn.logs.align.guides import Guide
 from scout_learn.logs.align.recording import Stream
-from scout_learn.logs.place.guides import Guide
 from scout_learn.logs.place.runs import Run
 
 _HORIZON = 15  # scans

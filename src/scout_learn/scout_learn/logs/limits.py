@@ -1,0 +1,42 @@
+"""How fast a robot goes, by what it did. Commands may ask for anything."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from scout_learn.core.types import Array
+from scout_learn.logs.align.commands import TICK, as_held, travel
+from scout_learn.logs.align.drive import Drive
+from scout_learn.logs.align.series import latest, period
+
+_WILD = 3.0  # times the fastest motion
+_KEEPS_UP = 2 / 3  # share of the commands, below which a base is at its limit and not just sluggish
+
+
+def fastest(drives: Iterable[tuple[Array, Array]]) -> Array:
+    """The speed and turn rate reached in these times and velocities, for a second, so not by jitter."""
+    steady = []
+    for times, velocities in drives:
+        second = int(np.clip(round(1 / max(period(times), 1e-3)), 1, len(times)))
+        totals = np.cumsum(np.vstack([np.zeros(2), velocities]), axis=0)
+        steady.append(np.abs(totals[second:] - totals[:-second]) / second)
+    return np.array([np.quantile(rates[rates >= rates.mean() - 1e-9], 0.95) for rates in np.vstack(steady).T])
+
+
+def is_wild(commands: Array, reached: Array) -> Array:
+    """Which speeds and turn rates (N, 2) are far beyond anything that the robot did."""
+    return np.abs(commands) > _WILD * reached + 0.1
+
+
+def find_limits(drive: Drive) -> Array:
+    """The greatest speed and turn rate commanded or, where the base fell behind, the greatest it made."""
+    sent = drive.streams["command"]
+    times, commands = as_held(sent, drive.hold.seconds, drive.outages)
+    paths = [travel(poses.time, poses.values[:, :3]) for poses in drive.odometry]
+    spans = [ticks for ticks, _ in paths] or [np.arange(times[0], times[-1] + 1, TICK)]
+    commands = np.nan_to_num(np.vstack([commands, np.zeros(2)]))
+    asked = reached = fastest((ticks, commands[latest(times, ticks)]) for ticks in spans)
+    if paths:
+        reached = fastest((ticks, np.diff(totals, axis=0, prepend=0) / TICK) for ticks, totals in paths)
+    greatest = np.where(is_wild(sent.values, reached), reached, np.abs(sent.values)).max(axis=0)
+    return np.where(reached >= _KEEPS_UP * asked, greatest, reached)
