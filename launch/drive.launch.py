@@ -6,7 +6,8 @@ from scout_learn_ros.support.launching import WORLD, Simulated, describe
 def nodes(launch):
     policy = launch.given["policy_node"]["policy"]
     extras = launch.asked_for({"blocked_detector": "detector", "logger": "output"})
-    simulator = launch.node("scout_sim", robot=policy, lockstep=True, wait_for=extras)
+    robot = policy if policy.endswith(".npz") else "scout"  # module:name carries no profile
+    simulator = launch.node("scout_sim", robot=robot, lockstep=True, wait_for=extras)
     return [
         simulator,
         launch.node("policy_node", enabled=True, simulated=True),

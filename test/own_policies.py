@@ -1,6 +1,10 @@
 """Policies as users write them, and quick models and worlds to evaluate."""
 
+import ctypes
+import os
 import random
+import time
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
@@ -41,6 +45,51 @@ class Tiring:
         if self.steps == 3:
             raise SystemExit("<b>tired</b>")
         return 0, 0
+
+
+def hang():
+    ctypes.PyDLL(None).sleep(1000)  # in C, and holding the interpreter's lock
+
+
+MISHAPS = {
+    "raise": lambda: 1 / 0,
+    "dawdle": lambda: time.sleep(0.5),
+    "hang": hang,
+    "exit": lambda: os._exit(0),
+}
+
+
+def moody(observation):
+    """A file such as mood.hang causes that mishap, once. Only that call asks to turn."""
+    Path("pid").write_text(str(os.getpid()))
+    if mood := next(Path().glob("mood.*"), None):
+        mood.unlink()
+        MISHAPS[mood.suffix[1:]]()
+        return 0.3, 1.0
+    return 0.3, 0.0
+
+
+class Counting:
+    """Its speed depends on all that it has seen."""
+
+    def __init__(self):
+        self.steps, self.total = 0, 0.0
+
+    def __call__(self, observation):
+        self.steps, self.total = self.steps + 1, self.total + observation.goal[0]
+        return 0.5 + 0.3 * np.sin(self.total), 0
+
+
+class Unlucky(Counting):
+    """The episodes whose first goals are listed in `mishaps.npz` meet one each."""
+
+    def __call__(self, observation):
+        if not self.steps:
+            self.first = observation.goal
+        for step, (name, goal) in enumerate(np.load("mishaps.npz").items() if self.steps < 8 else (), 2):
+            if step == self.steps and np.allclose(goal, self.first):
+                MISHAPS[name]()
+        return super().__call__(observation)
 
 
 def save_seeker(path, robot="scout"):

@@ -177,6 +177,8 @@ class PolicyNode(ScoutNode):
         if supervisor.fault:
             silence = self._scans.silence() or ("odometry" in text and self._odometry.silence())
             level, text = (ERROR, silence) if silence else (OK if "waiting" in text else ERROR, text)
+        elif supervisor.reason == Reason.POLICY_FAILED:
+            text = f"{text}: {supervisor.pilot.failure}"
         elif text.startswith("no goal:"):
             level = ERROR
         elif supervisor.paused:

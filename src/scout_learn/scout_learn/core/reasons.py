@@ -17,6 +17,7 @@ class Reason(IntEnum):
     NO_GOAL = auto()
     BASE_DOES_NOT_MOVE = auto()
     WHEELS_SLIP = auto()
+    POLICY_FAILED = auto()
     SCANS_DISAGREE_WITH_ODOMETRY = auto()
     ODOMETRY_FROZEN = auto()
     ODOMETRY_LATE = auto()

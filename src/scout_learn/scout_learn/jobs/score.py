@@ -14,13 +14,14 @@ from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
+from scout_learn.core.user.policy import is_user_policy
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(SafetySettings, BagSettings):
-    model: Path = setting(REQUIRED, "a policy's or a detector's model file", positional=True)
+    model: Path = setting(REQUIRED, "a policy's or a detector's model file, or module:name", positional=True)
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags", positional=True)
     robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the model's own")
     detector: Path | None = setting(None, "a detector's model file, to run beside the policy")
@@ -31,14 +32,16 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.each_bag import for_each_bag
 
     outcomes = for_each_bag(partial(count_reasons, _pilot(settings)), settings.bags, settings, progress)
-    bags = [{"path": str(path), **_shares(counts)} for path, counts in outcomes.results.items()]
-    total = sum(outcomes.results.values(), Counter[Reason]())
-    return {"model": str(settings.model), **_shares(total), "bags": bags, "notes": outcomes.notes}
+    bags = [{"path": str(path), **_shares(counts)} for path, (counts, _) in outcomes.results.items()]
+    total = sum((counts for counts, _ in outcomes.results.values()), Counter[Reason]())
+    failures = [f"{path}: the policy failed: {why}" for path, (_, why) in outcomes.results.items() if why]
+    return {"model": str(settings.model), **_shares(total), "bags": bags, "notes": outcomes.notes + failures}
 
 
 def _pilot(settings: Settings) -> Pilot:
-    if kind_of(settings.model) != "detector":
-        return load_pilot(settings.model, settings.detector, settings.robot, settings.only(SafetySettings))
+    if is_user_policy(settings.model) or kind_of(settings.model) != "detector":
+        safety = settings.only(SafetySettings)
+        return load_pilot(settings.model, settings.detector, settings.robot, safety, live=False)
     detector = load_detector(settings.model)
     return watching_pilot(detector, load_robot(settings.robot or detector.robot, detector.robot))
 

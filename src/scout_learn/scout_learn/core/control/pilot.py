@@ -27,6 +27,7 @@ from scout_learn.core.sensing.memory import Memory
 from scout_learn.core.sensing.scan import BIN_WIDTH, BINS
 from scout_learn.core.sensing.senses import MessageReader, Senses
 from scout_learn.core.types import Array
+from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_user_policy
 
 PATIENCE = 30.0  # s without progress
 _SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
@@ -78,11 +79,17 @@ class Pilot:
             self.needs_goal, self._remembers = policy.features.goal, policy.features.remembered
             self.needs_odometry = self.needs_goal or policy.features.velocity
             self._driver = Detour(policy) if self.needs_goal else policy
+        self._users = policy if isinstance(policy, UserPolicy) else None
         self._needed = np.zeros(BINS, bool)
         for part in policy, detector:
             if isinstance(part, LearnedPolicy | Detector):
                 self._needed |= ~np.isin(np.arange(BINS), part.features.unseen)
         self.reset()
+
+    @property
+    def failure(self) -> str:
+        """Why a user's policy is not heeded, if it is not."""
+        return self._users.failure if self._users else ""
 
     def reset(self, robots: int = 1) -> None:
         """Forget the past, as between episodes."""
@@ -114,6 +121,8 @@ class Pilot:
         self.state.errand = Errand.start(len(self.state.command))
         if self.in_control:
             self.state.memory.trust_again()
+            if self._users:
+                self._users.revive()
 
     def drive(
         self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
@@ -165,7 +174,7 @@ class Pilot:
         return observation, proposal
 
     def _check_inputs(self, senses: Senses, proposal: Array) -> Array:
-        reason = np.zeros(len(proposal), np.uint8)
+        reason = np.full(len(proposal), Reason.POLICY_FAILED if self.failure else 0, np.uint8)
         if np.count_nonzero(unknown := np.isnan(senses.scan.ranges)):
             reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
         reason[~np.isfinite(senses.velocity.sum(axis=1))] = Reason.INVALID_DATA
@@ -208,7 +217,8 @@ class Pilot:
         edging = escape.time_left > 0
         command = self.safety.limit(np.where(edging[:, None], escape.command, wanted), state.command, dt)
         command[stopped] = 0  # a stop is never ramped
-        command, share = self.safety.avoid(command, state.memory, edging)
+        delay = self._users.delay if self._users else 0.0
+        command, share = self.safety.avoid(command, state.memory, edging, delay)
         reason[share < 1], reason[share == 0] = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY
         reason[edging] = Reason.WORKING_ITSELF_FREE
         escape.update(wanted, command, (share < 1) & ~edging & self.in_control, state.memory, self.safety, dt)
@@ -234,8 +244,14 @@ def load_pilot(
     detector: str | Path | None = None,
     robot: str | Path | Robot | None = None,
     safety: SafetySettings | None = _DEFAULT_SAFETY,
+    live: bool = True,
 ) -> Pilot:
-    """A pilot from model files. `robot` changes what it states in the policy's own profile."""
+    """A pilot from model files, or `module:name`. `robot` changes what it states in the policy's own profile.
+
+    Clear `live` where time stands still while the policy thinks.
+    """
+    watcher = load_detector(detector) if detector else None
+    if is_user_policy(policy):
+        return Pilot(UserPolicy(str(policy), live), robot_for_user_policy(robot), watcher, safety)
     learned = load_policy(policy)
-    profile = load_robot(robot, learned.robot) if robot else learned.robot
-    return Pilot(learned, profile, load_detector(detector) if detector else None, safety)
+    return Pilot(learned, load_robot(robot, learned.robot) if robot else learned.robot, watcher, safety)

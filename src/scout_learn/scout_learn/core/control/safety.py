@@ -42,25 +42,26 @@ class Safety:
         command = np.minimum(np.maximum(command, previous - change), previous + change)
         return np.minimum(np.maximum(command, -limits), limits)
 
-    def avoid(self, command: Array, memory: Memory, edging: Array) -> tuple[Array, Array]:
+    def avoid(self, command: Array, memory: Memory, edging: Array, delay: float = 0.0) -> tuple[Array, Array]:
         """The command slowed on its arc, and the share allowed.
 
-        Where none is, its turn alone is tried, and then its advance alone.
+        Where none is, its turn alone is tried, and then its advance alone. `delay` is the time that the
+        policy has taken since the scan came.
         """
-        share = self.allowed_share(self.stopping_path(command), memory, edging)
+        share = self.allowed_share(self.stopping_path(command, delay), memory, edging)
         safe, stopped = command * share[:, None], share == 0
         for part in (0, 1), (0.5, 0):
             if np.count_nonzero(stopped):
                 simpler = command * part * stopped[:, None]
-                allowed = self.allowed_share(self.stopping_path(simpler), memory, edging)
+                allowed = self.allowed_share(self.stopping_path(simpler, delay), memory, edging)
                 safe += simpler * allowed[:, None]
                 stopped &= allowed == 0
         return safe, share
 
-    def stopping_path(self, command: Array) -> Array:
+    def stopping_path(self, command: Array, delay: float = 0.0) -> Array:
         """What the robot covers if it obeys each command and then brakes."""
         braking = np.maximum.reduce(np.abs(command) / self.robot.accelerations, axis=1, keepdims=True)
-        return command * (self.robot.reaction_time + braking / 2)
+        return command * (self.robot.reaction_time + delay + braking / 2)
 
     def allowed_share(self, path: Array, memory: Memory, edging: Array) -> Array:
         """How much (N,) of each path is both free and known, from 0 to 1."""
