@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Add files here; never rewrite them."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,8 @@ import pytest
 
 from scenes import room_ranges, seen
 from scout_learn import load_dynamics, load_pilot
+from scout_learn.evaluation.study_plan import read_plan
+from scout_learn.training.dagger import Recipe
 
 V1 = Path(__file__).with_name("v1")
 SEEN = seen(room_ranges(ahead=1.2, left=0.8), goal=(2.0, 1.0))._replace(velocity=np.array([[0.1, 0.5]]))
@@ -35,3 +38,22 @@ def test_a_version_1_evaluation_gives_the_verdict_it_gave(scout):
 def test_the_sample_bag_opens_whole(scout):
     [bag] = scout("inspect", Path(__file__).parents[2] / "bags" / "sample")["bags"]
     assert (bag["scans"], bag["odometry"], bag["commands"], bag["problems"]) == (753, 753, 753, [])
+
+
+def test_a_version_1_evaluation_is_replayed_by_todays_simulator_and_says_so(scout, tmp_path):
+    shown = scout("replay", V1 / "evaluation.json", "--policy", "dwa", "--out", tmp_path / "episode.png")
+    assert "driven again by this Scout" in shown["title"] and (tmp_path / "episode.png").stat().st_size
+
+
+def test_a_version_1_study_opens_where_it_was_moved_to(scout, tmp_path):
+    study = json.loads((V1 / "study" / "study.json").read_text())
+    first, second = (V1 / "study" / recipe["runs"][0]["result"] for recipe in study["recipes"])
+    means = [side["mean"] for side in scout("compare", first, second)["candidates"]]
+    assert means == [recipe["runs"][0]["success"] for recipe in study["recipes"]]
+    assert scout("replay", first, "--out", tmp_path / "episode.png")["seed"] == 0
+    assert list(read_plan(V1 / "study.yaml", Recipe).recipes) == ["nominal", "randomised"]
+
+
+def test_a_version_1_model_that_was_fitted_with_no_profile_has_an_assumed_body():
+    assert load_pilot(V1 / "assumed.npz").robot.assumed_body
+    assert not load_pilot(V1 / "network.npz").robot.assumed_body

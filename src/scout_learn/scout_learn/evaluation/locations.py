@@ -20,11 +20,11 @@ def stored(result: Json, folder: Path, policies_in: Path) -> Json:
 
 
 def restored(result: Json, folder: Path) -> Json:
-    """A result from `folder`. Its files are sought where it says, then beside it, and then from here."""
+    """A result from `folder`. Its files are sought where it says, then near it, and then from here."""
     made_in = folder / result.pop("folder", "")  # in version 1, paths start where the command was run
 
     def places(path: Path) -> list[Path]:
-        return [made_in / path, folder / path, folder / path.name, path]
+        return [made_in / path, folder / path, folder / path.name, folder.parent / path, path]
 
     def find(*paths: Path) -> Path:
         existing = (place for path in paths for place in places(path) if place.exists())

@@ -61,14 +61,15 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             raise ScoutError(f"{name} has changed since {settings.result} was made; evaluate again")
     progress("Driving", 0)
     scenario, trace, again = run_alone(lambda: trial.retrace(named, seed))
-    if any(again[name] != saved[name] for name in saved.keys() - {"error"}):  # its words may hold paths
+    ending = f"{again['outcome']} after {again['steps'] * trial.robot.period:.1f} s"
+    if result["format_version"] < results.FORMAT_VERSION:  # its pilot and simulator are gone
+        ending += f", driven again by this Scout; it was saved as {saved['outcome']}"
+    elif any(again[name] != saved[name] for name in saved.keys() - {"error"}):  # its words may hold paths
         raise ScoutError(
             f"seed {seed} does not drive as it did in {settings.result}: the policy is random, or its code, "
             "Scout or the machine has changed; evaluate again"
         )
-    title = (
-        f"{policy['name']}, seed {seed}: {saved['outcome']} after {saved['steps'] * trial.robot.period:.1f} s"
-    )
+    title = f"{policy['name']}, seed {seed}: {ending}"
     _write(settings.out, scenario, trace, trial.robot, title)
     return {"policy": policy["name"], "seed": seed, **saved, "out": str(settings.out), "title": title}
 

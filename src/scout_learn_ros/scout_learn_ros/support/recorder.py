@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.exceptions import NameValidationException
-from rclpy.subscription import Subscription
 from rclpy.validate_topic_name import validate_topic_name
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.logs.align.topics import BUMPER_TOPICS, COMMAND_TOPICS
 from scout_learn.logs.formats.bag_writer import BagWriter
 from scout_learn.logs.formats.definitions import installed_definition
-from scout_learn_ros.support.graph import Follower
+from scout_learn_ros.support.graph import Follower, with_info
 from scout_learn_ros.support.node import ScoutNode
 
 TOPICS = (
@@ -26,7 +25,6 @@ TOPICS = (
 )
 _DEPTH = 4000  # messages a topic that can wait while the disk stalls
 _SETTLE = 200_000_000  # ns that a message waits for an earlier one, or for the clock's, to be heard
-_HAS_INFO = hasattr(Subscription, "CallbackType")  # Humble does not tell a callback when its message came
 
 
 class Recorder:
@@ -116,6 +114,4 @@ class Recorder:
 
 def _timed(hear: Any) -> Any:
     """A callback that passes on when the message reached this machine, however long it then waited."""
-    if _HAS_INFO:
-        return lambda message, info: hear(message, info["received_timestamp"] or time.time_ns())
-    return lambda message: hear(message, time.time_ns())
+    return with_info(lambda message, info: hear(message, info.get("received_timestamp") or time.time_ns()))

@@ -17,7 +17,7 @@ _CLEAR_STEP = np.array([0.1, 0.2])  # m and rad
 _REPEATED_FOR = 0.25  # s; some drivers send every scan twice
 _BRAKING = 2.5  # s after a stop, from which any motion is someone else's doing
 _OPEN_FIELD_GRACE = 1.0  # s of empty scans allowed once the last hits have passed behind the robot
-_FROZEN_BINS = BINS // 6
+_FROZEN_BINS = BINS // 4 - 4  # a quarter of the circle, less its edges
 _ENDS = np.array([[0], [BINS // 2]]) + np.arange(-1, 2)
 _AHEAD = np.abs(BIN_ANGLES) < 2
 

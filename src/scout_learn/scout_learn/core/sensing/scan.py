@@ -55,7 +55,7 @@ class Scan(NamedTuple):
     ranges: Array  # (N, BINS)
     nearest: Array  # (N, 2) range and bearing of the lidar's nearest hit
     hits: Array  # (N, BINS) the exact place x + iy of each bin's hit; NaN where it has none
-    beams: Array  # (N, beams + 1) from the lidar; +inf for no return, and in the last column
+    beams: Array  # (N, beams + 1) from the lidar; +inf where nothing was measured, and in the last column
     lidar: "ScanBinner"
 
     def towards(self, rows: Array, points: Array) -> tuple[Array, Array]:
@@ -157,15 +157,23 @@ class ScanBinner:
         if details:
             hits, readings = details
             found = ranges < _NOTHING
-            np.copyto(readings[:, :-1], ranges, where=found)
+            np.copyto(readings[:, :-1], ranges, where=found & (ranges > self.range_min))
             winners = ((squared == least.take(index)) & found).ravel().nonzero()[0]
-            hits.put(index.take(winners), x.take(winners) + y.take(winners) * np.complex64(1j))
+            places = x.take(winners) + y.take(winners) * np.complex64(1j)
+            if masked is not None:
+                places = self._at_worst(places, ranges.take(winners))
+            hits.put(index.take(winners), places)
         binned = np.sqrt(least)
         if np.count_nonzero(binned == np.inf):
             binned = _fill_holes(binned)
         binned[binned > _NOTHING / 100] = np.inf
         beam = (ranges + tie_break).argmin(axis=1)
         return binned, np.array([ranges[rows, beam], bearing[rows % len(bearing), beam]]).T
+
+    def _at_worst(self, places: Array, ranges: Array) -> Array:
+        """What is too close to measure may be anywhere between the body and the shortest range."""
+        room = np.maximum(self._robot.clearance(places.real, places.imag), 0) * (ranges <= self.range_min)
+        return places - (places - self.place) * (room / ranges)
 
     def _clean_near_hits(self, ranges: Array, beams: Array) -> tuple[Array, Array]:
         """Gives "too close" a range, in place, and returns the indices of hits on the robot itself."""
