@@ -42,7 +42,7 @@ def test_learning_finds_what_the_physical_model_lacks(scout, tmp_path):
     assert names == ["ideal", "physical", "lwlr-change", "lwlr-next", "network"]
     assert list(result["stretch"]["paths"]) == ["ground truth", *names]
     assert max(error(result, "lwlr-change"), error(result, "network")) < 0.7 * error(result, "physical")
-    assert error(result, result["saved"]) == min(error(result, name) for name in names)
+    assert result["saved"] in ("lwlr-change", "network")
     assert abs(load_dynamics(out).rollout([[0.3, 0.2]] * 30)[-1, 2]) < 0.15
     assert plot.read_bytes().startswith(b"\x89PNG")
 
@@ -85,6 +85,17 @@ def test_a_turtlebot4_is_capped_and_sensible_at_speeds_never_commanded(scout, da
     fast, slow = (load_dynamics(tmp_path / "dynamics.npz").rollout([[v, 0]] * 50) for v in (0.5, 0.1))
     assert np.hypot(*(fast[-1] - fast[-11])[:2]) == pytest.approx(0.306, rel=0.1)
     assert np.hypot(*(slow[-1] - slow[-11])[:2]) == pytest.approx(0.1, abs=0.02)
+
+
+def test_the_test_log_has_no_say_in_the_choice(scout, log, tmp_path):
+    ideal = write_mrclam(tmp_path / "ideal", drive(*random_commands(20, 1), 0, 0.001))
+    result = scout("fit", "dynamics", log, "--test", ideal, "--out", tmp_path / "dynamics.npz")
+    assert error(result, "ideal") < error(result, "physical") and result["saved"] == "physical"
+
+
+def test_seconds_of_driving_give_the_physical_model(scout, data, tmp_path):
+    result = scout("fit", "dynamics", data / "bags/tb4_mac_first_floor", "--out", tmp_path / "dynamics.npz")
+    assert result["saved"] == "physical"
 
 
 def test_mrclam(scout, data, tmp_path):

@@ -1,4 +1,4 @@
-"""Learn how the robot answers its commands, and keep the model that does best on held-out driving."""
+"""Learn how the robot answers its commands, and keep the simplest model that does about best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -12,14 +12,12 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.records import Motion
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.learn.dynamics.fitting import fit_models, split_tracks
+from scout_learn.learn.dynamics.fitting import choose_model, fit_models, split_tracks
 from scout_learn.learn.dynamics.rollouts import HORIZONS, busiest_stretch, score
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
-
-_LEVER = 0.1  # m: how far from the axle a heading error is counted as a position error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,11 +56,12 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
     with threadpool_limits(1):  # the matrices are too small to share out
         models, parameters = fit_models(train, settings.family, settings.seed, progress)
+        chosen = choose_model(models, train, settings.seed) if settings.family == "best" else models[-1]
         scores = [score(model, test) for model in models]
         stretch = busiest_stretch(models, test)
     horizon = "5" if scores[0]["position_error"]["5"] is not None else "1"
     errors = np.array([[row["position_error"][horizon], row["heading_error"][horizon]] for row in scores])
-    best = int(np.argmin(errors @ [1, _LEVER])) if settings.family == "best" else -1
+    best = [model.name for model in models].index(chosen.name)
     names = "position", "heading", "ideal_position", "ideal_heading"
     provenance = {
         "error": {
@@ -75,7 +74,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         "seed": settings.seed,
         "data": {str(path): digest for path, digest in hashes.items()},
     }
-    saved = replace(models[best], provenance=provenance)
+    saved = replace(chosen, provenance=provenance)
     result = {"out": str(settings.out), "saved": saved.name, "dt": saved.dt, "summary": saved.summary}
     result |= {**provenance, "notes": notes + test_notes, "stretch": stretch}
     if settings.plot:

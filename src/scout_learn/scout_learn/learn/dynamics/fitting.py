@@ -8,10 +8,13 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.records import Motion
 from scout_learn.core.types import Json, Progress
+from scout_learn.learn.choice import choose
+from scout_learn.learn.dynamics.rollouts import losses
 from scout_learn.learn.dynamics.tracks import Track, natural_dt, resample
 from scout_learn.learn.splits import split_by_time
 
 _LEAST_DRIVING = 2.0  # s
+_FEWEST_ROLLOUTS = 10  # that do not overlap, to compare models on
 
 
 def split_tracks(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Track, Track]:
@@ -38,21 +41,39 @@ def split_tracks(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Tr
 
 
 def fit_models(train: Track, family: str, seed: int, progress: Progress) -> tuple[list[Dynamics], list[Json]]:
+    """The models, simplest first, and the physical one's parameters."""
     from scout_learn.learn.dynamics.identification import identify
-    from scout_learn.learn.dynamics.residuals import Residuals
 
     progress("Fitting dynamics", 0)
     physics, parameters = identify(train)
     models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
-    residuals = Residuals(models[-1], train)
+    progress("Fitting dynamics", 0.5)
+    models += _learned(models[-1], train, family, seed)
+    progress("Fitting dynamics", 1)
+    return models, parameters
+
+
+def choose_model(models: list[Dynamics], train: Track, seed: int) -> Dynamics:
+    """Of `fit_models`' models. The learned ones are fitted again without the last of the training time."""
+    held = split_by_time(np.cumsum(train.driven))
+    known, asked = (train.only(side) for side in held)
+    lengths = [round(seconds / train.dt) for seconds in (5, 1)]
+    enough = [length for length in lengths if len(asked.spans(length, length)) >= _FEWEST_ROLLOUTS]
+    if not enough:  # nothing could show a learned model to be better, and the physical one needs no proof
+        return models[1]
+    rivals = [*models[:2], *_learned(models[1], known, "best", seed)]
+    starts = asked.spans(enough[0], lengths[-1])
+    name = choose({rival.name: losses(rival, asked, starts, enough[0]) for rival in rivals})
+    return next(model for model in models if model.name == name)
+
+
+def _learned(physical: Dynamics, track: Track, family: str, seed: int) -> list[Dynamics]:
+    from scout_learn.learn.dynamics.residuals import Residuals
+
+    residuals = Residuals(physical, track)
     learners: dict[str, Callable[[], Dynamics]] = {
         "lwlr-change": residuals.lwlr_change,
         "lwlr-next": residuals.lwlr_next,
         "network": lambda: residuals.network(np.random.default_rng(seed)),
     }
-    for done, (name, learn) in enumerate(learners.items(), start=1):
-        progress("Fitting dynamics", done / (len(learners) + 1))
-        if family in ("best", name):
-            models.append(learn())
-    progress("Fitting dynamics", 1)
-    return models, parameters
+    return [learn() for name, learn in learners.items() if family in ("best", name)]

@@ -12,6 +12,7 @@ from scout_learn.learn.dynamics.tracks import Track
 
 HORIZONS = (1, 5, 10)  # s
 _CHUNK = 128  # rows
+_LEVER = 0.1  # m: how far from the axle a heading error is counted as a position error
 
 
 def predicted_steps(dynamics: Dynamics, track: Track, rows: Array) -> Array:
@@ -40,12 +41,26 @@ def score(dynamics: Dynamics, track: Track) -> Json:
     poses = roll_out(dynamics, track, every_start, max(HORIZONS) * second)
     scores: Json = {"name": dynamics.name, "position_error": {}, "heading_error": {}}
     for horizon, rows in starts.items():
-        truth = between(track.poses[rows], track.poses[rows + horizon * second])
-        misses = poses[np.searchsorted(every_start, rows), horizon * second] - truth
-        errors = {"position_error": np.hypot(*misses[:, :2].T), "heading_error": np.abs(wrap(misses[:, 2]))}
+        ends = poses[np.searchsorted(every_start, rows), horizon * second]
+        errors = dict(
+            zip(
+                ("position_error", "heading_error"), _errors(ends, track, rows, horizon * second), strict=True
+            )
+        )
         for name, values in errors.items():
             scores[name][str(horizon)] = float(values.mean()) if len(rows) else None
     return scores
+
+
+def losses(dynamics: Dynamics, track: Track, starts: Array, length: int) -> Array:
+    """One figure, in metres, for how far off each rollout ends."""
+    position, heading = _errors(roll_out(dynamics, track, starts, length)[:, -1], track, starts, length)
+    return position + _LEVER * heading
+
+
+def _errors(ends: Array, track: Track, starts: Array, length: int) -> tuple[Array, Array]:
+    misses = ends - between(track.poses[starts], track.poses[starts + length])
+    return np.hypot(*misses[:, :2].T), np.abs(wrap(misses[:, 2]))
 
 
 def busiest_stretch(models: list[Dynamics], track: Track) -> Json:

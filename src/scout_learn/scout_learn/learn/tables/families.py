@@ -1,4 +1,4 @@
-"""The model families for one column of a table, and the choice between them."""
+"""The model families for one column of a table."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -23,7 +23,6 @@ _MAX_TERMS = 500
 _PIECES = 6
 _MAX_DESIGN = 200_000_000  # numbers in a polynomial's design matrix
 _VALIDATION_ROWS = 5000
-_CLOSE_CALL = 1.05  # a simpler family wins if its error is within this factor of the least
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,17 +130,11 @@ def _monomials(
 
 def validate(
     family: str, inputs: Array, targets: Array, names: Sequence[str], tuning: Tuning, split: Split
-) -> float:
-    """The RMSE, or the share of wrong labels, on the held-out side of a split of the training rows."""
+) -> Array:
+    """Each squared error, or whether each label is wrong, on the held-out side of the training rows."""
     known, asked = (evenly(np.flatnonzero(side), _VALIDATION_ROWS) for side in split)
     if targets.dtype.kind == "f":
         answers = fit_number(family, inputs[known], targets[known], names, tuning).predict(inputs[asked])
-        return math.sqrt(np.mean((answers - targets[asked]) ** 2))
+        return (answers - targets[asked]) ** 2
     answers = fit_label(family, inputs[known], targets[known], names, tuning).predict(inputs[asked])
-    return float(np.mean(answers != targets[asked]))
-
-
-def simplest_good(errors: dict[str, float], targets: Array) -> str:
-    """The first family whose error is about the least."""
-    good = _CLOSE_CALL * min(errors.values()) + 1e-9 * float(targets.std())
-    return next(family for family, error in errors.items() if error <= good)
+    return answers != targets[asked]

@@ -3,13 +3,12 @@
 import numpy as np
 
 from scout_learn.core.types import Json, Progress
+from scout_learn.learn.choice import choose
 from scout_learn.learn.splits import split_rows
 from scout_learn.learn.tables import families
 from scout_learn.learn.tables.data import TableData, TableSettings
 
 _FEWEST_TO_CHOOSE_ON = 20  # training rows; with fewer, the simplest family is fitted
-
-
 _MOST_POLYNOMIAL_INPUTS = 12  # for a polynomial to be tried unasked
 
 
@@ -23,11 +22,15 @@ def fit_family(data: TableData, settings: TableSettings, progress: Progress) -> 
         groups = data.groups[train] if data.groups is not None and np.ptp(data.groups[train]) else None
         split, family = split_rows(data.targets[train], groups, 0.25), tried[0]
         if train.sum() >= _FEWEST_TO_CHOOSE_ON and min(side.sum() for side in split) > 1:
+            losses = {}
             for done, candidate in enumerate(tried):
                 progress("Comparing model families", done / len(tried))
-                errors[candidate] = families.validate(candidate, *rows, split)
+                losses[candidate] = families.validate(candidate, *rows, split)
             progress("Comparing model families", 1)
-            family = families.simplest_good(errors, data.targets[train])
+            family = choose(losses)
+            errors = {
+                name: float(loss.mean() ** (1 if data.classes else 0.5)) for name, loss in losses.items()
+            }
     fitted = (families.fit_label if data.classes else families.fit_number)(family, *rows)
     return fitted, {"model": family, "validation": errors}
 
