@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from scout_learn.core import polygon
 from scout_learn.core.errors import ScoutError, suggest
+from scout_learn.core.nav2_body import in_own_terms
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array, Json
 
@@ -55,13 +57,19 @@ class Lidar(Mount):
 
 @dataclass(frozen=True, kw_only=True)
 class Robot(BaseSettings):
-    """The body is a rectangle with rounded corners; the base origin is midway between the wheels."""
+    """The body is a rectangle with rounded corners, or a `footprint`, which that rectangle then encloses.
+
+    The base origin is midway between the wheels.
+    """
 
     name: str = setting("scout", "name shown in reports")
     length: float = setting(0.42, "body length", unit="m", low=0.02, high=3)
     width: float = setting(0.36, "body width", unit="m", low=0.02, high=3)
     corner_radius: float = setting(0.0, "half the width makes a round body", unit="m", low=0, high=1.5)
     centre: float = setting(0.0, "body centre ahead of the base origin", unit="m", low=-1.5, high=1.5)
+    footprint: tuple[tuple[float, float], ...] = setting(
+        (), "the body's corners [x, y], which overrule the four above", unit="m", low=-3, high=3
+    )
     assumed_body: bool = setting(False, "the body is a guess, and good for shadow only")
     max_speed: float = setting(0.8, "top speed", unit="m/s", low=0.01, high=10)
     max_turn_rate: float = setting(1.8, "top turn rate", unit="rad/s", low=0.01, high=20)
@@ -77,8 +85,19 @@ class Robot(BaseSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.footprint:
+            self._enclose(polygon.checked_corners(np.array(self.footprint)))
+            super().__post_init__()
         if self.corner_radius > min(self.length, self.width) / 2:
             raise ScoutError("corner_radius must be at most half the body's length and width")
+
+    def _enclose(self, corners: Array) -> None:
+        back, front, width = corners[:, 0].min(), corners[:, 0].max(), 2 * np.abs(corners[:, 1]).max()
+        box = {"length": front - back, "width": width, "centre": (front + back) / 2, "corner_radius": 0}
+        for name, value in box.items():
+            object.__setattr__(self, name, round(value, 9))
+        fills_it = math.isclose(polygon.area(corners), self.length * self.width)  # a rectangle is quicker
+        object.__setattr__(self, "footprint", () if fills_it else corners.tolist())
 
     @property
     def period(self) -> float:
@@ -105,10 +124,14 @@ class Robot(BaseSettings):
     @cached_property
     def radius(self) -> float:
         """The circle that the body sweeps when it turns on the spot."""
+        if self.footprint:
+            return max(math.hypot(*corner) for corner in self.footprint)
         return math.hypot(self.core[0] + abs(self.centre), self.core[1]) + self.corner_radius
 
     def clearance(self, x: Array, y: Array) -> Array:
         """Distance from the body to points in the base frame; negative inside it."""
+        if self.footprint:
+            return polygon.signed_distance(np.array(self.footprint), x, y)
         along, across = np.abs(x - self.centre) - self.core[0], np.abs(y) - self.core[1]
         inside = np.minimum(np.maximum(along, across), 0)
         along, across = np.maximum(along, 0), np.maximum(across, 0)
@@ -116,6 +139,8 @@ class Robot(BaseSettings):
 
     def outline(self) -> Array:
         """The body as a closed polygon (points, 2) in the base frame."""
+        if self.footprint:
+            return np.array([*self.footprint, self.footprint[0]])
         angles = np.linspace(0, math.pi / 2, 7) + math.pi / 2 * np.arange(4)[:, None]
         corners = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])[:, None] * self.core
         points = (corners + self.corner_radius * np.stack([np.cos(angles), np.sin(angles)], -1)).reshape(
@@ -125,7 +150,7 @@ class Robot(BaseSettings):
 
 
 def load_robot(robot: "str | Path | Robot", base: Robot | None = None) -> Robot:
-    """A built-in profile by name, or a user's own by its file.
+    """A built-in profile by name, a user's own by its file, or the body in a Nav2 parameter file.
 
     A file changes only what it states in `base`, which is what a model or a bag already says of the robot. A
     built-in profile states all but how this very robot's lidar was found to be mounted.
@@ -143,7 +168,7 @@ def load_robot(robot: "str | Path | Robot", base: Robot | None = None) -> Robot:
     path = Path(robot).expanduser()
     if not path.suffix and not path.is_file():
         raise ScoutError(f"unknown robot {str(robot)!r}; give a YAML file or {suggest(str(robot), BUILT_IN)}")
-    return Robot.read(path, lambda stated: _changed(base or Robot(), stated))
+    return Robot.read(path, lambda stated: _changed(base or Robot(), in_own_terms(stated)))
 
 
 def stored_robot(values: Json) -> Robot:
@@ -155,8 +180,10 @@ def stored_robot(values: Json) -> Robot:
 
 def _changed(base: Robot, stated: Json) -> Json:
     values = base.as_json()
-    if {"length", "width"} <= stated.keys():
+    if {"length", "width"} <= stated.keys() or stated.get("footprint"):
         values["assumed_body"] = False
+    if {"length", "width", "centre", "corner_radius"} & stated.keys():
+        values["footprint"] = []
     if isinstance(stated.get("lidar"), dict):
         stated = stated | {"lidar": values["lidar"] | stated["lidar"]}
     return values | stated

@@ -102,9 +102,9 @@ class BaseSettings:
     @classmethod
     def read(cls: type[_Self], path: Path, adapt: Callable[[Json], Json] = dict) -> _Self:
         """From a YAML file, whose values first pass through `adapt`."""
-        values = adapt(read_yaml(path))
+        values = read_yaml(path)
         try:
-            return cls.parse(values)
+            return cls.parse(adapt(values))
         except ScoutError as error:
             raise ScoutError(f"{path}: {error}") from error
 

@@ -5,6 +5,7 @@ length: 0.42                # m
 width: 0.36                 # m
 corner_radius: 0.0          # m; half the width makes a round body
 centre: 0.0                 # m, body centre ahead of the wheel axle
+footprint: []               # [x, y] of each corner, as in Nav2; it overrules the four lines above
 max_speed: 0.8              # m/s
 max_turn_rate: 1.8          # rad/s
 max_acceleration: 1.5       # m/s^2

@@ -10,7 +10,7 @@ from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BIN_ANGLES
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.contact import body_of
+from scout_learn.sim.engine.contact import body_of, footprint_gap
 
 _SPEEDS, _TURN_RATES, _POSES = 5, 15, 8
 
@@ -40,9 +40,11 @@ class Dwa:
             np.float32
         )
         weights = np.array([self.heading_weight, self.speed_weight / top[0]])
-        body = np.array([*body_of(robot)[:3], robot.corner_radius + self.margin], np.float32)
+        box, outline = body_of(robot)
+        box[3] += self.margin
+        body = box.astype(np.float32), outline
         braking = robot.max_acceleration, robot.reaction_time
-        return _best(points, observation.goal.astype(float), low, high, weights, body, self.look, *braking)
+        return _best(points, observation.goal.astype(float), low, high, weights, *body, self.look, *braking)
 
 
 @njit(cache=True, fastmath=True)
@@ -53,6 +55,7 @@ def _best(
     high: Array,
     weights: Array,
     body: Array,
+    outline: Array | None,
     look: float,
     braking: float,
     reaction: float,
@@ -64,7 +67,9 @@ def _best(
         length = min(look, math.hypot(goal_x, goal_y))
         near = points[robot, 0] ** 2 + points[robot, 1] ** 2 < (length + body.sum()) ** 2
         near_x, near_y = points[robot, 0][near], points[robot, 1][near]
-        margin = min(body[3], _nearest(near_x, near_y, 0j, 1 + 0j, body) - 0.005)  # it may be inside already
+        margin = min(
+            body[3], _nearest(near_x, near_y, 0j, 1 + 0j, body, outline) - 0.005
+        )  # it may be inside already
         best = -np.inf
         for candidate in range(_SPEEDS * _TURN_RATES):
             speed = low[robot, 0] + (high[robot, 0] - low[robot, 0]) * (candidate // _TURN_RATES) / (
@@ -79,7 +84,7 @@ def _best(
             for _ in range(_POSES):
                 place += step * facing * half_turn
                 facing *= half_turn * half_turn
-                if _nearest(near_x, near_y, place, facing, body) < margin:
+                if _nearest(near_x, near_y, place, facing, body, outline) < margin:
                     break
                 free += dt
             if free < min(reaction + speed / (2 * braking), 0.99 * _POSES * dt):
@@ -93,8 +98,10 @@ def _best(
 
 
 @njit(cache=True, fastmath=True)
-def _nearest(xs: Array, ys: Array, place: complex, facing: complex, body: Array) -> float:
-    """Distance from the body's core, at a pose, to the nearest point."""
+def _nearest(
+    xs: Array, ys: Array, place: complex, facing: complex, body: Array, outline: Array | None
+) -> float:
+    """Distance from the body's core, at a pose, to the nearest point. Beyond the margin it may be too low."""
     x, y, cos, sin = (
         np.float32(place.real),
         np.float32(place.imag),
@@ -108,4 +115,14 @@ def _nearest(xs: Array, ys: Array, place: complex, facing: complex, body: Array)
         along = max(abs(cos * dx + sin * dy - centre) - half_length, zero)
         across = max(abs(cos * dy - sin * dx) - half_width, zero)
         least = min(least, np.int32(min(along * along + across * across, np.float32(9)) * np.float32(1e8)))
-    return math.sqrt(least) * 1e-4
+    gap = math.sqrt(least) * 1e-4
+    if outline is not None:
+        if gap >= body[3]:
+            return gap
+        gap = body[3]
+        for index in range(len(xs)):
+            dx, dy = xs[index] - x, ys[index] - y
+            ahead, left = cos * dx + sin * dy - centre, cos * dy - sin * dx
+            if abs(ahead) < half_length + gap and abs(left) < half_width + gap:
+                gap = min(gap, footprint_gap(ahead, left, outline))
+    return gap
