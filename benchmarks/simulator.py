@@ -85,7 +85,12 @@ def environment_steps_a_second(world, steps, **conditions):
     envs = make_vector_env(BATCH, world, ROBOT, **conditions)
     actions = np.tile([0.3, 0.6] / ROBOT.limits, (BATCH, 1))
     envs.reset(seed=0)
-    return BATCH * steps / cpu_seconds(lambda: [envs.step(actions) for _ in range(steps)])
+
+    def drive():
+        for _ in range(steps):
+            envs.step(actions)
+
+    return BATCH * steps / cpu_seconds(drive)
 
 
 def closed_loop_steps_a_second(folder):

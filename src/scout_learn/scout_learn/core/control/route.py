@@ -57,10 +57,11 @@ class Routes:
 
     def follow(self, positions: Array) -> Aim:
         """Move on to these positions (N, 2). They and the goals are in the routes' frame."""
-        window = np.minimum(self._reached[:, None] + _WINDOW, self._last[:, None])
+        ahead = _WINDOW[: (self._last - self._reached).max(initial=0) + 1]
+        window = np.minimum(self._reached[:, None] + ahead, self._last[:, None])
         gaps = np.hypot(*(self._points[window] - positions[:, None]).T)
         # Where the way back lies on the way out, the later of two equally near points wins.
-        steps = len(_WINDOW) - 1 - (gaps < gaps.min(axis=0) + 0.002)[::-1].argmax(axis=0)
+        steps = len(ahead) - 1 - (gaps < gaps.min(axis=0) + 0.002)[::-1].argmax(axis=0)
         self._reached = np.minimum(self._reached + steps * np.isfinite(gaps[0]), self._last)
         to_the_end = np.hypot(*(self._points[self._last] - positions).T)
         remaining = np.maximum((self._last - self._reached) * ROUTE_SPACING, to_the_end)
