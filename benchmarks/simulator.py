@@ -24,7 +24,6 @@ from scout_learn.sim.worlds.maps import load_map
 from scout_learn.sim.worlds.scenario import Scenario
 
 ROBOT, SIDE, START = Robot(), 12.0, np.array([6.0, 5.5, 0.0])
-BATCH = 256
 rng = np.random.default_rng(0)
 CENTRES = [centre for centre in rng.uniform(0.5, SIDE - 0.5, (60, 2)) if np.hypot(*(centre - 6)) > 1.5][:20]
 BOX = 0.3 * np.array([[1, 1], [1, -1], [-1, -1], [-1, 1]])
@@ -80,17 +79,28 @@ def steps_a_second(scenarios, steps, speed=0.3):
     return len(scenarios) * steps / cpu_seconds(drive)
 
 
-def environment_steps_a_second(world, steps, **conditions):
+def environment_steps_a_second(robots, world, steps, **conditions):
     """With observations, rewards and restarts. The robots drive in circles, as irsim-x's do."""
-    envs = make_vector_env(BATCH, world, ROBOT, **conditions)
-    actions = np.tile([0.3, 0.6] / ROBOT.limits, (BATCH, 1))
+    envs = make_vector_env(robots, world, ROBOT, **conditions)
+    actions = np.tile([0.3, 0.6] / ROBOT.limits, (robots, 1))
     envs.reset(seed=0)
 
     def drive():
         for _ in range(steps):
             envs.step(actions)
 
-    return BATCH * steps / cpu_seconds(drive)
+    return robots * steps / cpu_seconds(drive)
+
+
+def compare_environments(room, world_file):
+    rooms = SimpleNamespace(scenario=lambda seed, split: replace(room, seed=seed))
+    for robots in 256, 1024:
+        peer = "irsim-x's batch mode", *run_peer("irsim_steps.py", world_file, robots)
+        in_room = environment_steps_a_second(robots, rooms, 200, lidar="tidy")
+        report(f"Vector environment, {robots} robots", in_room, *peer, 2)
+    report(
+        "  in ever new corridors, with a rude lidar", environment_steps_a_second(1024, "corridor", 300), *peer
+    )
 
 
 def closed_loop_steps_a_second(folder):
@@ -106,17 +116,13 @@ def main(folder):
     room, world = cluttered_room()
     (folder / "world.yaml").write_text(yaml.safe_dump(world))
     [irsim], [irsim_batch] = (
-        run_peer("irsim_steps.py", folder / "world.yaml", robots) for robots in (1, BATCH)
+        run_peer("irsim_steps.py", folder / "world.yaml", robots) for robots in (1, 256)
     )
     batched = steps_a_second([replace(room, seed=seed) for seed in range(1000)], 50)
     report("Step with lidar, 20 obstacles, batched", batched, "irsim-x", irsim, 50)
     report("  beside its batch mode, which adds no noise", batched, "irsim-x, 256 robots", irsim_batch)
-    rooms = SimpleNamespace(scenario=lambda seed, split: replace(room, seed=seed))
-    in_room = environment_steps_a_second(rooms, 200, lidar="tidy")
-    report("Vector environment, 256 robots", in_room, "irsim-x, 256 robots", irsim_batch, 2)
-    in_corridors = environment_steps_a_second("corridor", 1000)
-    report("  in ever new corridors, with a rude lidar", in_corridors, "irsim-x, 256 robots", irsim_batch)
     report("Step with lidar, one robot", steps_a_second([room], 2000), "irsim-x", irsim, 4)
+    compare_environments(room, folder / "world.yaml")
 
     grid = load_map(Path(sys.argv[1])) if len(sys.argv) > 1 else office_floor()
     cells = rng.choice(np.argwhere(grid.free_squares.min(axis=0) * grid.resolution > 0.4), 1000)[:, ::-1]

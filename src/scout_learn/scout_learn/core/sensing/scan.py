@@ -147,8 +147,8 @@ class ScanBinner:
             ranges = np.where((own > 0) & (ranges == _NOTHING), own, ranges)
         masked = self._clean_near_hits(ranges, beams) if np.count_nonzero(ranges <= self._suspect) else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
-        index = _bin_at(np.arctan2(y, x) * _BINS_A_RADIAN + _BIN_OFFSET)
-        index += BINS * rows[:, None]
+        seen_at = np.arctan2(y, x) if self.place else np.arctan2(dy, dx)  # from the origin, at any range
+        index = _bin_at(seen_at * _BINS_A_RADIAN + _BIN_OFFSET) + BINS * rows[:, None]
         squared = x * x + y * y
         if masked is not None:
             squared[masked] = ranges[masked] = np.inf
