@@ -51,9 +51,9 @@ def fit_models(folder: Path) -> dict[str, Path]:
 def recorded_drive(policy: Path) -> list[tuple]:
     """The (odometry, goal, scan) of each step."""
     from scout_learn import load_pilot
+    from scout_learn.evaluation.worlds import open_worlds
     from scout_learn.sim.rollout import record
     from scout_learn.sim.simulator import Simulator
-    from scout_learn.sim.worlds.catalogue import open_worlds
 
     pilot = load_pilot(policy)
     robot, lidar = pilot.robot, pilot.robot.lidar

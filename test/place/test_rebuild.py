@@ -7,7 +7,7 @@ import pytest
 import yaml
 from PIL import Image
 
-from bag_factory import edited, with_fields, write_bag
+from bag_factory import Sent, edited, header, make, pose, transforms, with_fields, write_bag
 from hall_drives import BARE_HALL, FURNISHED, LEG, HallDrive, box
 from scout_learn.core.geometry import between, to_local, to_world
 from scout_learn.core.scene import Cell
@@ -94,6 +94,24 @@ def test_beams_that_never_return_prove_nothing_free(tmp_path):
         int
     )
     assert scene.cells[row, column] == Cell.OPEN and folder._GREYS[Cell.OPEN] == 205
+
+
+@pytest.mark.parametrize(("storage", "localiser_error"), [("mcap", 0.0), ("ros1", 0.0), ("mcap", 1.0)])
+def test_the_bags_own_map_fills_in_what_the_lidar_never_saw(tmp_path, storage, localiser_error):
+    corner, odom = np.array([-2.5, -2.5]), np.array([10.0, 20.0, 1.0])  # the odom frame, in the map's
+    centres = corner + 0.05 * (np.moveaxis(np.indices((110, 260))[::-1], 0, -1) + 0.5)
+    percent = np.where(gaps(centres.reshape(-1, 2), FURNISHED) < 0.04, 100, 0).astype(np.int8)
+    stamp = header(0, "map")
+    info = make("nav_msgs/MapMetaData", stamp.stamp, 0.05, 260, 110, pose(*to_world(odom, corner), odom[2]))
+    link = "map", "odom", (*(odom[:2] + localiser_error), 0), (0, 0, odom[2])
+    sent = HallDrive(FURNISHED, seconds=6, reach=3.5).messages()
+    sent += [
+        Sent("/map", 0, make("nav_msgs/OccupancyGrid", stamp, info, percent)),
+        Sent("/tf", 0, transforms(link)),
+    ]
+    (scene,) = place_of(write_bag(tmp_path / "bag", sent, storage)).scenes
+    assert gaps(walls_of(scene), FURNISHED).max() < 0.1
+    assert (walls_of(scene)[:, 0].max() > 7) == (not localiser_error)
 
 
 def test_a_stretch_that_cannot_be_rebuilt_is_named_and_the_rest_is_kept(tmp_path, scout):

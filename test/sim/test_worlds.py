@@ -8,11 +8,11 @@ from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import to_local
 from scout_learn.core.robot import Robot, load_robot
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.rollout import rollout
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds import barn
-from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn.sim.worlds.maps import load_map
 
 YAML = (

@@ -23,11 +23,11 @@ from scout_learn.core.portable import relative_to
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import setting
 from scout_learn.evaluation.conditions import SimulationSettings
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.pushes import Pushes
 from scout_learn.sim.rollout import Scorekeeper
 from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn_ros.support import messages
 from scout_learn_ros.support.commands import follow_commands
 from scout_learn_ros.support.graph import WAIT_FOR_HELP, StartGate, listeners

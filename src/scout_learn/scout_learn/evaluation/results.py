@@ -159,9 +159,13 @@ def from_episodes(
 
 
 def input_hashes(conditions: Conditions) -> dict[str, str]:
+    from scout_learn.evaluation.worlds import is_recorded
+
     files = {"dynamics": conditions.dynamics, "detector": conditions.detector}
     world = Path(conditions.world).expanduser()
-    if image := map_image(world):  # BARN's worlds are known by their layouts instead
+    if is_recorded(conditions.world):
+        files["the world's bag"] = world
+    elif image := map_image(world):  # BARN's worlds are known by their layouts instead
         files |= {"map": world, "map image": image}
     return {name: fingerprint(path) for name, path in files.items() if path}
 

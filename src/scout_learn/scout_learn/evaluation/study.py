@@ -26,7 +26,7 @@ from scout_learn.evaluation.conditions import Conditions, SimulationSettings
 from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.evaluation.study_plan import Plan
 from scout_learn.evaluation.trial import BASELINE, Chunk, NamedPolicy, Trial
-from scout_learn.sim.worlds.catalogue import open_worlds
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.stats.contest import Candidate, Design
 from scout_learn.stats.verdict import judge
 

@@ -11,8 +11,8 @@ from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.types import Array, Json
 from scout_learn.core.user.vector import HIGH, LOW, as_vector
 from scout_learn.evaluation.conditions import SimulationSettings
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn.sim.worlds.scenario import Scenario, Worlds
 
 try:

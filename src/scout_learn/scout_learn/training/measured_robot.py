@@ -25,7 +25,7 @@ _LEAST_DRIVING = 5.0  # s
 _GENTLE_TURN = 1.0  # rad/s
 _HEADER = """\
 # Your robot, as Scout took it to be. Correct what is wrong, and give this file as --robot.
-# No bag shows the body: check length, width, corner_radius and centre with a tape.
+# No bag shows the body: check its size with a tape, and then set assumed_body to false.
 """
 
 

@@ -54,7 +54,8 @@ def choose_topics(topics: Sequence[Topic], settings: BagSettings, roles: Sequenc
     fill("applied", _TWISTS, *COMMAND_TOPICS, any_name=True)
     fill("pose", _POSES, "ground_truth")
     fill("label", [cdr.BOOL], "blocked_truth")
-    # These two are not among ROLES: only a field trial asks for them.
+    # These three are not among ROLES: only rebuilding and field trials ask for them.
+    fill("map", [cdr.MAP], "map")
     fill("status", [cdr.DIAGNOSTICS], "diagnostics")
     fill("bumper", [cdr.BOOL, cdr.HAZARDS, cdr.NEATO_BUMP], *BUMPER_TOPICS)
     fill("goal_pose", [cdr.POSE], "goal_pose", "move_base_simple/goal", "move_base/current_goal")

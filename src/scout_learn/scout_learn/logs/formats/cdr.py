@@ -173,6 +173,21 @@ def _path(cursor: _Cursor) -> Columns:
     return Columns(routes, *header)
 
 
+def _map(cursor: _Cursor) -> Columns:
+    """An object for each message: its resolution, its origin's pose and its cells (rows, columns)."""
+    header = cursor.header()
+    cursor.skip(4, 2)  # when it was loaded
+    resolutions, sizes, origins = cursor.numbers("<f4", 1), cursor.numbers("<u4", 2), cursor.numbers("<f8", 7)
+    counts = cursor.length()
+    if (counts != sizes.prod(axis=1)).any():
+        raise ScoutError("a map is corrupt: its cells do not fill its width and height")
+    cells = (
+        np.frombuffer(cursor.data, np.int8, count, start).reshape(size[::-1])
+        for start, count, size in zip(cursor.skip(1, counts), counts, sizes, strict=True)
+    )
+    return Columns(np.fromiter(zip(resolutions[:, 0], origins, cells, strict=True), object), *header)
+
+
 def _diagnostics(cursor: _Cursor) -> Columns:
     """An object for each message: a dict for each status, of its values and its `message`."""
 
@@ -208,12 +223,13 @@ TWIST, TWIST_STAMPED = "geometry_msgs/msg/Twist", "geometry_msgs/msg/TwistStampe
 POSE, POSE_WITH_COVARIANCE = "geometry_msgs/msg/PoseStamped", "geometry_msgs/msg/PoseWithCovarianceStamped"
 TRANSFORM, TF, OLD_TF = "geometry_msgs/msg/TransformStamped", "tf2_msgs/msg/TFMessage", "tf/msg/tfMessage"
 BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
-DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
+DIAGNOSTICS, MAP = "diagnostic_msgs/msg/DiagnosticArray", "nav_msgs/msg/OccupancyGrid"
 HAZARDS, NEATO_BUMP = "irobot_create_msgs/msg/HazardDetectionVector", "neato2_interfaces/msg/Bump"
 _DECODERS: dict[str, Callable[[_Cursor], Columns]] = {
     SCAN: _scan,
     ODOMETRY: _odometry,
     PATH: _path,
+    MAP: _map,
     TWIST: _twist,
     TWIST_STAMPED: _twist_stamped,
     POSE: _pose,

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy import ndimage
 
 from scout_learn.core.scene import Cell
 from scout_learn.core.types import Array
+from scout_learn.logs.place.matcher import kernel
 from scout_learn.logs.place.sweeps import Rays
 
 RESOLUTION = 0.025  # m
@@ -16,7 +16,9 @@ _STOPS = 0.3  # share of the returns reaching a cell that must end there, for it
 _BLUR = 2  # cells by which noise may misplace a return
 _GONE = 20  # returns through a cell, before or after all that ended near it, which show that a thing moved
 _SLIVER = 5  # cells; unseen space that is narrower lies between two beams
-_kernel = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy")
+# What is counted for a cell: the returns that ended in it and that crossed it; the first and the last scan,
+# from 1, with a return near it; and the crossings at other times than between those.
+_ENDED, _CROSSED, _FIRST, _LAST, _CROSSED_OTHERWISE = range(5)
 
 
 class Grid(NamedTuple):
@@ -51,33 +53,34 @@ def draw_map(rays: Rays, trodden: Array) -> Grid:
     columns, rows = np.ceil((high + _SURROUNDINGS - origin) / RESOLUTION).astype(int)
     grid = Grid(np.zeros((rows, columns), np.uint8), origin)
     cells, rays = grid.cells, grid.in_cells(rays)
-    ended, crossed, crossed_at_other_times = np.moveaxis(_count(rows, columns, *rays)[..., :3], -1, 0)
-    wall = (ended > _STOPS * (ended + crossed)) & (crossed_at_other_times < _GONE)
+    counts = np.zeros((rows, columns, 5), np.int32)
+    _count(counts, *rays)
+    ended, crossed = counts[..., _ENDED], counts[..., _CROSSED]
+    wall = (ended > _STOPS * (ended + crossed)) & (counts[..., _CROSSED_OTHERWISE] < _GONE)
     # A wall one cell thick would leak, so it takes in the unseen cells beside it.
     wall |= ndimage.maximum_filter(wall, 3) & (crossed == 0)
     cells[crossed > 0], cells[wall], cells[grid.cell_of(trodden)] = Cell.FREE, Cell.WALL, Cell.FREE
 
     looked = cells == Cell.FREE
-    reach = np.quantile(np.append(rays.ranges[rays.ranges < np.inf], 0), 0.98)
+    reach = np.quantile(np.append(rays.ranges[rays.ranges < np.inf], 0), 0.98)  # of beams that never return
     _fly(cells == Cell.WALL, looked, *rays._replace(ranges=np.float32(reach) * (rays.ranges == np.inf)))
     hidden = ndimage.grey_opening(~looked, _SLIVER)
     cells[~hidden & (cells == Cell.UNSEEN)] = Cell.OPEN
-    return grid.cropped()
+    return grid
 
 
-@_kernel
-def _count(rows: int, columns: int, x: Array, y: Array, cos: Array, sin: Array, ranges: Array) -> Array:
-    """For each cell: the returns that ended in it, that went through it, and that went through it before the
-    first or after the last scan with a return near it; then those two scans, counted from 1."""
-    counts = np.zeros((rows, columns, 5), np.int32)
+@kernel
+def _count(counts: Array, x: Array, y: Array, cos: Array, sin: Array, ranges: Array) -> None:
+    """Fills `counts` (rows, columns, 5)."""
+    rows, columns = counts.shape[:2]
     for scan, beam in np.ndindex(ranges.shape):
         row = y[scan, beam] + ranges[scan, beam] * sin[scan, beam]
         column = x[scan, beam] + ranges[scan, beam] * cos[scan, beam]
         if _BLUR <= row < rows - _BLUR and _BLUR <= column < columns - _BLUR:
-            counts[int(row), int(column), 0] += 1
+            counts[int(row), int(column), _ENDED] += 1
             for i in range(int(row) - _BLUR, int(row) + _BLUR + 1):
                 for j in range(int(column) - _BLUR, int(column) + _BLUR + 1):
-                    counts[i, j, 3], counts[i, j, 4] = counts[i, j, 3] or scan + 1, scan + 1
+                    counts[i, j, _FIRST], counts[i, j, _LAST] = counts[i, j, _FIRST] or scan + 1, scan + 1
     for scan, beam in np.ndindex(ranges.shape):
         length = ranges[scan, beam]
         for step in range(int(length) + 1 - _BLUR if length < np.inf else 0):
@@ -85,13 +88,12 @@ def _count(rows: int, columns: int, x: Array, y: Array, cos: Array, sin: Array, 
             row, column = y[scan, beam] + gone * sin[scan, beam], x[scan, beam] + gone * cos[scan, beam]
             if not (0 <= row < rows and 0 <= column < columns):
                 break
-            cell = counts[int(row), int(column)]
-            cell[1] += 1
-            cell[2] += not cell[3] <= scan + 1 <= cell[4]
-    return counts
+            i, j = int(row), int(column)
+            counts[i, j, _CROSSED] += 1
+            counts[i, j, _CROSSED_OTHERWISE] += not counts[i, j, _FIRST] <= scan + 1 <= counts[i, j, _LAST]
 
 
-@_kernel
+@kernel
 def _fly(wall: Array, passed: Array, x: Array, y: Array, cos: Array, sin: Array, reach: Array) -> Array:
     """How far each ray gets before it meets a wall; inf if that is out of reach. Marks the cells passed."""
     rows, columns = wall.shape

@@ -21,6 +21,7 @@ from scout_learn.logs.labels import find_labels
 from scout_learn.logs.motion import find_motion
 from scout_learn.logs.place.mapping import RESOLUTION
 from scout_learn.logs.place.movers import find_people
+from scout_learn.logs.place.own_map import read_own_map
 from scout_learn.logs.place.quality import measure_lidar
 from scout_learn.logs.place.runs import MOST_SCANS, Run, locate_scans, spread
 from scout_learn.logs.place.stretches import SHORTEST, Stretch, cut
@@ -49,14 +50,18 @@ def load_places(
 def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     drive = Drive(bag, settings, _ROLES)
     drive.require_scans()
-    radius = drive.profile.width / 2 - RESOLUTION if drive.profile else _SMALLEST_BODY
+    body = drive.profile
+    radius = (
+        min(body.length, body.width) / 2 - RESOLUTION if body and not body.assumed_body else _SMALLEST_BODY
+    )
     if not (drive.profile or find_mount(drive.recording)):
-        drive.profile = likely
+        drive.profile = drive.recorded_profile = likely
     scans, robot = drive.streams["scan"], find_robot(drive)
     checked = check_scans(bag, drive, robot)
     commands, takeovers = _demonstrated(drive, checked.faults)
     runs = locate_scans(bag, drive, robot, checked.trusted, takeovers)
-    found = [stretch for run in runs if not run.lost for stretch in cut(run, robot.centre, radius)]
+    own_map = read_own_map(bag, drive)
+    found = [stretch for run in runs if not run.lost for stretch in cut(run, robot.centre, radius, own_map)]
     chosen = spread([takeovers[stretch.rows].max() for stretch in found], _MOST_STRETCHES)
     tried = [part for index in chosen for part in found[index].mended()]
     rebuilt = [stretch for stretch in tried if stretch.fidelity >= _LEAST_FIDELITY]

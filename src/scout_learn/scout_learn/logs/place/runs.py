@@ -19,7 +19,7 @@ from scout_learn.logs.place.tracking import Timing, Track, find_timing, follow
 MOST_SCANS = 12_000
 _FASTEST = 12.0  # scans a second that are used
 _BLOCK = 1000  # scans that are kept or passed over together, in a drive with too many
-_FEWEST_SCANS = 10
+FEWEST_SCANS = 10
 _LOST, _LOST_FOR = 0.6, 5  # share of the usual fit, over this many scans
 _LEAST_GRIP = 0.05  # with only scans to go by; a bare hall gives less, and hides how far the robot went
 
@@ -62,7 +62,7 @@ def locate_scans(
         runs += [
             Run(rows[part], track.take(part), own, timing, bool(lost[part.start]))
             for part in stretches(np.diff(lost, prepend=False))
-            if part.stop - part.start >= _FEWEST_SCANS
+            if part.stop - part.start >= FEWEST_SCANS
         ]
     return runs
 
@@ -85,4 +85,4 @@ def _choose_scans(drive: Drive, trusted: Array, wanted: Array | bool) -> list[Ar
     rows = rows[np.isin(blocks, kept)]
     skipped = np.diff(scans.time[rows], prepend=-np.inf) > longest_step(scans.time)
     parts = stretches((np.diff(run[rows], prepend=-1) != 0) | skipped)
-    return [rows[part] for part in parts if part.stop - part.start >= _FEWEST_SCANS]
+    return [rows[part] for part in parts if part.stop - part.start >= FEWEST_SCANS]

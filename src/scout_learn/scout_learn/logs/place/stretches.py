@@ -11,8 +11,9 @@ from scout_learn.core.types import Array
 from scout_learn.logs.align.commands import is_moving
 from scout_learn.logs.align.series import stretches
 from scout_learn.logs.place.mapping import RESOLUTION, Grid, draw_map
+from scout_learn.logs.place.own_map import OwnMap
 from scout_learn.logs.place.quality import fidelity
-from scout_learn.logs.place.runs import Run
+from scout_learn.logs.place.runs import FEWEST_SCANS, Run
 from scout_learn.logs.place.tracking import Track
 
 SHORTEST, _USUAL_LENGTH = 1.0, 10.0  # m driven
@@ -26,6 +27,7 @@ class Stretch:
 
     run: Run
     body: Array  # (points, 2) that the robot surely covers
+    own_map: OwnMap | None
 
     @property
     def rows(self) -> Array:
@@ -45,7 +47,8 @@ class Stretch:
         views = np.cumsum(rates.max(axis=1) * np.gradient(track.sweeps.time)).astype(int)
         mapped = np.flatnonzero(~track.held_out)
         drawn = track.take(mapped[np.diff(views[mapped], prepend=-1) > 0])
-        return draw_map(drawn.rays(), to_world(drawn.poses[:, None], self.body))
+        grid = draw_map(drawn.rays(), to_world(drawn.poses[:, None], self.body))
+        return (self.own_map.fill_in(grid, self.rows, track.poses) if self.own_map else grid).cropped()
 
     @cached_property
     def judged(self) -> tuple[Array, Array]:
@@ -61,7 +64,8 @@ class Stretch:
         """Of equal length."""
         along = distance_along(self.run.track.poses)
         number = np.minimum(along * count // along[-1], count - 1)
-        return [Stretch(self.run.take(part), self.body) for part in stretches(np.diff(number, prepend=0))]
+        runs = map(self.run.take, stretches(np.diff(number, prepend=0)))
+        return [replace(self, run=run) for run in runs if len(run.rows) >= FEWEST_SCANS]
 
     def mended(self) -> list["Stretch"]:
         """Itself or, if it is poor, its halves: one slip of the matching then spoils only a part."""
@@ -70,7 +74,7 @@ class Stretch:
         return [self]
 
 
-def cut(run: Run, centre: float, radius: float) -> list[Stretch]:
+def cut(run: Run, centre: float, radius: float, own_map: OwnMap | None = None) -> list[Stretch]:
     """Equal stretches, driven by a robot that covers at least a disc of this radius round this point."""
     along = distance_along(run.track.poses)
     if along[-1] < SHORTEST:
@@ -78,4 +82,4 @@ def cut(run: Run, centre: float, radius: float) -> list[Stretch]:
     across = np.arange(-radius, radius, RESOLUTION / 2)
     disc = np.stack(np.meshgrid(across, across), axis=-1).reshape(-1, 2)
     body = disc[np.hypot(*disc.T) <= radius] + (centre, 0)
-    return Stretch(run, body).parts(max(round(along[-1] / _USUAL_LENGTH), 1))
+    return Stretch(run, body, own_map).parts(max(round(along[-1] / _USUAL_LENGTH), 1))

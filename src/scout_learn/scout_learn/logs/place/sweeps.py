@@ -78,13 +78,12 @@ def _levelled(ranges: Array, angles: Array, limits: tuple[float, float], robot: 
     lidar, cos, sin = robot.lidar, np.cos(angles), np.sin(angles)
     axes = euler2mat(lidar.roll, lidar.pitch, lidar.yaw).astype(np.float32)
     dx, dy, dz = (row[0] * cos + row[1] * sin for row in axes)
-    returned = (ranges != 0) & (ranges < limits[1])
+    mute, returned = ranges == -np.inf, (max(limits[0], 0.01) <= ranges) & (ranges < limits[1])
     ranges = np.where(returned, ranges, np.inf)
-    mute = ranges < max(limits[0], 0.01)
     if lidar.z > 0:
         mute |= returned & (-dz * ranges > 0.9 * lidar.z)
     for start, end, distance in lidar.self_hits:
         mute |= ((angles - start) % math.tau <= (end - start) % math.tau) & (~returned | (ranges <= distance))
-    if lidar.mask_body:
+    if lidar.mask_body and not robot.assumed_body:
         mute |= robot.clearance(ranges * dx + lidar.x, ranges * dy + lidar.y) < -0.02
     return np.where(mute, np.nan, ranges * np.hypot(dx, dy)), np.arctan2(dy, dx)

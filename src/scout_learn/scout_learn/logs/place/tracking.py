@@ -7,7 +7,7 @@ import numpy as np
 
 from scout_learn.core.types import Array
 from scout_learn.logs.align.guides import Guide
-from scout_learn.logs.place.matcher import match
+from scout_learn.logs.place.matcher import SWEPT, match
 from scout_learn.logs.place.sweeps import Rays, Sweeps
 
 _HELD_OUT_EVERY = 5
@@ -68,9 +68,9 @@ def follow(sweeps: Sweeps, guide: Guide | None, timing: Timing) -> Track:
         steps, drifts, leeway = still + np.nan, still.copy(), still + _BLIND_LEEWAY
     held_out = np.arange(len(sweeps)) % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2
     leeway = np.column_stack([leeway, np.full(len(sweeps), _SWEEP_LEEWAY if timing.sweep else 1e-6)])
-    states, scores = match(sweeps.rays(still, drifts).ends, steps, leeway, ~held_out)
-    drifts[:, 2] += states[:, 3]
-    return Track(sweeps, states[:, :3], drifts, scores[:, 0], scores[:, 1], held_out)
+    states, fits, grips = match(sweeps.rays(still, drifts).ends, steps, leeway, ~held_out)
+    drifts[:, 2] += states[:, SWEPT]
+    return Track(sweeps, states[:, :SWEPT], drifts, fits, grips, held_out)
 
 
 def find_timing(sweeps: Sweeps, guide: Guide, turn_time: float) -> Timing:

@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from scout_learn.core.control.route import ROUTE_SPACING
+from scout_learn.core.control.route import ROUTE_SPACING, evenly_spaced
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Cell, Scene
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
+from scout_learn.sim.worlds.planner import UNREACHABLE, Field
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Rules, Scenario, Split, scenario_rng, time_allowed
 
-_HELD_OUT = 0.3  # share of the distance driven
+_HELD_OUT, _LEAST_HELD_OUT = 0.3, 2.0  # share of the distance driven, and m
 _SPARE = 0.08  # m on each side of the body, in the tightest gap that a scenario leads through
-_LEEWAY = 1.5  # m from the driver's route within which a way round a tight spot counts
+_ASTRAY = 0.5  # m, as the planner counts them, by which a leg may lead away from its end
 _RULES = Rules(tolerance=0.3)
 _SHORTEST = 0.8  # m from start to goal, as the crow flies
 _LOOP = 0.15  # m; a route that comes back this near to itself is cut short
@@ -27,7 +28,7 @@ class _Way(NamedTuple):
 
     path: Array  # (N, 2) with room to pass
     stops: Array  # (N, 2) with room to turn on the spot
-    regions: Array  # (N,) shared by the stops that the robot can get between; 0 where there is no room
+    legs: Array  # (N,) a number shared by the stops of one leg of the drive; 0 where there is no room
 
 
 class _Stretch(NamedTuple):
@@ -45,7 +46,8 @@ def occupancy_of(scene: Scene) -> Occupancy:
 def held_out(scenes: Sequence[Scene]) -> list[Array]:
     """For each scene, which scans lie on the last part of the distance driven."""
     before = np.cumsum([0, *(scene.along[-1] for scene in scenes)])
-    return [start + s.along > (1 - _HELD_OUT) * before[-1] for start, s in zip(before, scenes, strict=False)]
+    metres = max(_HELD_OUT * before[-1], min(_LEAST_HELD_OUT, before[-1] / 2))
+    return [start + s.along > before[-1] - metres for start, s in zip(before, scenes, strict=False)]
 
 
 class SceneWorlds:
@@ -85,7 +87,7 @@ class SceneWorlds:
             np.append(route[0], scene.pose[first, 2]),
             route[-1],
             time_allowed(len(route) * ROUTE_SPACING, self._robot.max_speed),
-            np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]),
+            _round(route),
             people=people[gaps > self._robot.radius + PERSON_RADIUS + 0.1],
             occupancy=self._occupancy,
             rules=_RULES,
@@ -119,32 +121,51 @@ def _side_by_side(grids: list[Occupancy]) -> tuple[Occupancy, Array]:
 
 
 def _way(scene: Scene, robot: Robot) -> _Way:
-    room = (ndimage.distance_transform_edt(~occupancy_of(scene).solid) - 0.5) * scene.resolution
-    driven = tuple(((scene.pose[:, :2] - scene.origin) / scene.resolution).astype(int).T[::-1])
-    near = np.zeros(room.shape, bool)
-    near[driven] = True
-    near = ndimage.maximum_filter(near, 2 * round(_LEEWAY / scene.resolution))
-    passing = robot.width / 2 + _SPARE
-    regions = ndimage.label(near & (room > passing))[0]
+    occupancy, places = occupancy_of(scene), scene.pose[:, :2]
+    room = (ndimage.distance_transform_edt(~occupancy.solid) - 0.5) * scene.resolution
+    driven = ((places - scene.origin) / scene.resolution).astype(int).T[::-1]
 
-    def moved(needed: float) -> tuple[Array, Array]:
-        """The nearest places with that much room, and their regions; 0 if a wall might lie between."""
+    def to_room(needed: float) -> Array:
         nearest = ndimage.distance_transform_edt(room <= needed, return_distances=False, return_indices=True)
-        cells = nearest[:, driven[0], driven[1]]
-        shifts = (cells - driven)[::-1].T * scene.resolution
-        return scene.pose[:, :2] + shifts, regions[tuple(cells)] * (np.hypot(*shifts.T) < needed)
+        return (nearest[:, driven[0], driven[1]] - driven)[::-1].T * scene.resolution
 
-    return _Way(moved(passing)[0], *moved(max(robot.radius + _SPARE / 2, passing)))
+    passing = robot.width / 2 + _SPARE
+    turning = max(robot.radius + _SPARE / 2, passing)
+    stops = places + to_room(turning)
+    # A stop that had to move further might lie beyond a wall.
+    usable = (np.hypot(*(stops - places).T) < turning) & (room.max() > turning)
+    field = Field(Scenario(0, scene.pose[0], places[-1], np.inf, _round(places), occupancy=occupancy), robot)
+    return _Way(places + to_room(passing), stops, _legs(field, stops, np.flatnonzero(usable)))
+
+
+def _legs(field: Field, stops: Array, usable: Array) -> Array:
+    """A leg draws ever nearer to its end. Across two, a driver with the map would take a short cut."""
+    legs = np.zeros(len(stops), int)
+    while len(usable):
+        cost = field.cost_to(stops[usable[-1]])
+        to_go = np.array([field.at(cost, stop) for stop in stops[usable[::-1]]])
+        astray = (to_go >= UNREACHABLE) | (to_go < np.maximum.accumulate(to_go) - _ASTRAY)
+        # The leg begins where the driver was farthest from its end.
+        count = to_go[: np.append(astray, True).argmax()].argmax() + 1
+        legs[usable[-count:]], usable = len(usable), usable[:-count]
+    return legs
+
+
+def _round(points: Array) -> Array:
+    """The bounds within which a robot may need to go."""
+    return np.array([points.min(axis=0) - 2, points.max(axis=0) + 2])
 
 
 def _trips(scene: Scene, way: _Way, allowed: Array) -> Array:
-    """The pairs of scans, a start and a later goal, that span most of what can be driven in one go."""
-    scans = np.flatnonzero(way.regions * allowed)
+    """The pairs of scans, a start and a later goal, that span most of a leg."""
+    scans = np.flatnonzero(way.legs * allowed)
     scans = scans[np.unique(scene.along[scans], return_index=True)[1]]
     start, end = scans[np.array(np.triu_indices(len(scans), 1))]
     apart = np.hypot(*(way.stops[end] - way.stops[start]).T) >= _SHORTEST
-    metres = (scene.along[end] - scene.along[start]) * (way.regions[start] == way.regions[end]) * apart
-    return np.column_stack([start, end])[metres > 0.7 * metres.max(initial=0)]
+    metres = (scene.along[end] - scene.along[start]) * (way.legs[start] == way.legs[end]) * apart
+    longest = np.zeros(len(way.legs) + 1)
+    np.maximum.at(longest, way.legs[start], metres)
+    return np.column_stack([start, end])[metres > 0.7 * longest[way.legs[start]]]
 
 
 def _route(path: Array) -> Array:
@@ -153,6 +174,4 @@ def _route(path: Array) -> Array:
     while kept[-1] < len(path) - 1:
         near = np.hypot(*(path - path[kept[-1]]).T) < _LOOP
         kept.append(max(np.flatnonzero(near)[-1], kept[-1] + 1))
-    along = np.append(0, np.hypot(*np.diff(path[kept], axis=0).T).cumsum())
-    even = np.arange(0, along[-1] + ROUTE_SPACING, ROUTE_SPACING)
-    return np.column_stack([np.interp(even, along, axis) for axis in path[kept].T])
+    return evenly_spaced(path[kept])

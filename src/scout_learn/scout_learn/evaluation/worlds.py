@@ -1,0 +1,55 @@
+"""What `--world` names."""
+
+from functools import lru_cache
+from pathlib import Path
+
+from scout_learn.core.errors import ScoutError
+from scout_learn.core.robot import Robot
+from scout_learn.sim.worlds.barn import Barn
+from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.sim.worlds.maps import MapWorlds
+from scout_learn.sim.worlds.scenario import Worlds
+
+_BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
+
+
+def open_worlds(name: str, robot: Robot, blocked_share: float = 0.0) -> Worlds:
+    """`blocked_share` applies to corridors; the routes of the others are always passable."""
+    if name == "corridor":
+        return Corridors(robot, blocked_share)
+    path = Path(name).expanduser()
+    if is_recorded(name):
+        return _scene_worlds(path.absolute(), _modified(path), robot)
+    if path.is_dir():
+        return Barn(path, robot)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise ScoutError(f"unknown world {name!r}; give corridor, a bag, a map's YAML file or BARN's folder")
+    return _map_worlds(path.resolve(), _modified(path), robot)
+
+
+def is_recorded(name: str) -> bool:
+    """Whether this world is made of the scenes of a bag, or of a folder of bags."""
+    path = Path(name).expanduser()
+    files = [path, *path.rglob("*")] if name != "corridor" else []
+    suffixes = {suffix.lower() for file in files for suffix in file.suffixes}
+    return path.name == "metadata.yaml" or (".world" not in suffixes and bool(suffixes & _BAG_SUFFIXES))
+
+
+def _modified(path: Path) -> int:
+    return max((file.stat().st_mtime_ns for file in [path, *path.rglob("*")] if file.exists()), default=0)
+
+
+# A worker opens the same world for batch after batch.
+@lru_cache(maxsize=1)
+def _map_worlds(path: Path, modified: int, robot: Robot) -> Worlds:
+    return MapWorlds(path, robot)
+
+
+@lru_cache(maxsize=1)
+def _scene_worlds(path: Path, modified: int, robot: Robot) -> Worlds:
+    from scout_learn.logs.place.rebuild import load_places
+    from scout_learn.logs.settings import BagSettings
+    from scout_learn.sim.worlds.scenes import SceneWorlds
+
+    places, _ = load_places([path], BagSettings(), likely=robot)
+    return SceneWorlds([scene for place in places.values() for scene in place.scenes], robot)
