@@ -1,7 +1,7 @@
 """Write the expert's demonstrations as a rosbag."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -13,12 +13,13 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn.report.text import Block
+from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 
 _CHUNK = 100  # episodes in memory at once
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(SimulationSettings):
+class Settings(Habits, SimulationSettings):
     out: Path = setting(REQUIRED, "the bag to write: a new folder", writes=NEW)
     lidar: Literal["auto", "tidy", "rude"] = setting(
         "tidy", "rude has dark patches, late scans, and zero for too close"
@@ -37,7 +38,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.sim.worlds.catalogue import open_worlds
 
     robot, twin = load_robot(settings.robot), settings.twin()
-    worlds = open_worlds(settings.world, robot, settings.blocked_share)
+    habits = NO_HABITS.overruled_by(settings.only(Habits), robot)
+    paced = replace(robot, max_speed=habits.speed or robot.max_speed)  # a slow driver gets longer
+    worlds = open_worlds(settings.world, paced, settings.blocked_share)
     counts = {"scans": 0, "reached": 0, "blocked": 0}
 
     def traces() -> Iterator[Trace]:
@@ -46,7 +49,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             numbers = range(done, min(done + _CHUNK, settings.episodes))
             scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
             simulator = Simulator(scenarios, robot, settings.floor, twin, settings.lidar)
-            pilot, pushes = Pilot(Expert(simulator), robot), Pushes(simulator, settings.noise)
+            pilot, pushes = Pilot(Expert(simulator, habits), robot), Pushes(simulator, settings.noise)
             episodes, recorded = record(simulator, pilot, pushes, label_blocked=True)
             counts["scans"] += int(episodes.steps.sum())
             counts["reached"] += int((episodes.outcome == Outcome.SUCCESS).sum())

@@ -1,10 +1,11 @@
 """Seeded hospital-like corridors: bends, junctions, doorways, side rooms, carts and people."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from scout_learn.core.control.route import evenly_spaced
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Scenario, Split, scenario_rng, time_allowed
@@ -47,6 +48,7 @@ class Corridors:
 
     robot: Robot
     blocked_share: float = 0.0
+    more_rooms: float = 0.0  # share of the furniture that gives way to further side rooms
 
     @property
     def _gap(self) -> float:
@@ -92,6 +94,7 @@ class Corridors:
             ),
             people=np.array([lane for leg in legs for lane in leg.lanes]).reshape(-1, 6),
             blocked_at=blocked_at,
+            furniture=boxes.size,
         )
 
     def _lay_out(self, rng: np.random.Generator) -> list[_Leg]:
@@ -127,7 +130,7 @@ class Corridors:
             speed = rng.choice([-1, 1]) * rng.uniform(0.4, 1.1)
             leg.lanes.append((*_xy(ends[0]), *_xy(ends[1]), rng.random(), speed))
             return length
-        kind = rng.random()
+        kind = rng.random() / (1 - self.more_rooms)
         if kind < 0.25:  # a doorway across the corridor
             door = self._gap + rng.uniform(0, 0.45)
             jamb = rng.uniform(-half, half - door)
@@ -164,6 +167,38 @@ class Corridors:
             if across < leg.half_width:
                 leg.obstacles.append((front, front + depth, across, min(across + width, leg.half_width)))
             across += width
+
+
+class Halls(Corridors):
+    """One long straight hall, narrow or wide. Half have a route, which ignores what is in the way."""
+
+    def scenario(self, seed: int, split: Split = "test") -> Scenario:
+        scenario, rng = super().scenario(seed, split), np.random.default_rng([seed, 0x4A11])
+        goal = np.array([scenario.goal[0], rng.choice([-1, 0, 1]) * scenario.start[1]])
+        if rng.random() < 0.5:
+            return replace(scenario, goal=goal)
+        start = 0, rng.choice([scenario.start[1], goal[1]])
+        route = evenly_spaced(np.array([start, goal]))
+        return replace(scenario, goal=goal, route=route, look_ahead=rng.uniform(1.2, 3.0))
+
+    def _lay_out(self, rng: np.random.Generator) -> list[_Leg]:
+        leg = _Leg(0j, 1 + 0j, rng.uniform(9, 16), (self._gap + rng.uniform(0.6, 3.8)) / 2)
+        leg.floors.append(
+            (-rng.uniform(1, 6), leg.length + rng.uniform(1, 6), -leg.half_width, leg.half_width)
+        )
+        return [leg]
+
+    def _furnish(self, leg: _Leg, along: float, end: float, rng: np.random.Generator) -> float:
+        kind, spare = rng.random(), 2 * leg.half_width - self._gap
+        if kind < 0.35:
+            return rng.uniform(0, 3)
+        if kind < 0.65 or end - along < 1:
+            return super()._furnish(leg, along, end, rng)
+        # A cart, anywhere that leaves a way.
+        length, width, side = rng.uniform(0.3, 1.2), rng.uniform(0.3, min(spare, 1.0)), rng.choice([-1, 1])
+        near = leg.half_width - rng.uniform(0, min(spare - width, leg.half_width))
+        leg.obstacles.append((along, along + length, side * near, side * (near - width)))
+        return length
 
 
 def _is_walled(leg: _Leg, along: float, legs: list[_Leg]) -> bool:

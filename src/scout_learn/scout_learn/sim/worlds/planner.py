@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 from numba import njit
 
+from scout_learn.core.control.route import ROUTE_SPACING, evenly_spaced
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.contact import segment_gap
-from scout_learn.sim.worlds.scenario import PERSON_RADIUS, ROUTE_SPACING, Scenario, time_allowed
+from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Scenario, time_allowed
 
 CELL = 0.05  # m
 UNREACHABLE = 1e6
@@ -25,15 +26,16 @@ class Field:
     def __init__(self, scenario: Scenario, robot: Robot) -> None:
         self.origin = scenario.bounds[0] - 2 * CELL
         self._robot = robot
-        columns, rows = ((scenario.bounds[1] - self.origin) / CELL).astype(int) + 3
-        cap = robot.radius + _COMFORT + 0.1
-        circles = scenario.circles
-        if scenario.occupancy:
-            circles = np.vstack([circles, scenario.occupancy.edge_circles(scenario.bounds)])
-        capsules = np.vstack([np.pad(scenario.walls, ((0, 0), (0, 1))), circles[:, [0, 1, 0, 1, 2]]])
-        self.clearance = np.full((rows, columns), cap, np.float32)
-        _stamp(self.clearance, capsules - np.array([*self.origin, *self.origin, 0]), cap)
+        self._shape = ((scenario.bounds[1] - self.origin) / CELL).astype(int)[::-1] + 3
+        self.cap = robot.radius + _COMFORT + 0.1  # m; the most clearance that it knows of
+        self.clearance = self.distance_to(np.vstack(capsules_of(scenario)), self.cap)
         self.clearance[[0, -1]] = self.clearance[:, [0, -1]] = -1  # searches need no bounds check
+
+    def distance_to(self, capsules: Array, cap: float) -> Array:
+        """Each cell's distance from the nearest of these capsules, up to `cap`."""
+        distance = np.full(self._shape, cap, np.float32)
+        _stamp(distance, capsules - np.array([*self.origin, *self.origin, 0]), cap)
+        return distance
 
     def _cell(self, point: Array) -> tuple[int, int]:
         return round((point[1] - self.origin[1]) / CELL), round((point[0] - self.origin[0]) / CELL)
@@ -52,17 +54,22 @@ class Field:
         regions, _ = label(self.clearance >= clearance)
         return (regions == self.at(regions, point)) & (regions > 0)
 
-    def cost_to(self, point: Array, limit: float = UNREACHABLE) -> Array:
-        """Each cell's distance to `point` in metres, lengthened where the way is tight."""
+    def cost_to(
+        self, point: Array, limit: float = UNREACHABLE, toll: Array | None = None, at_ease: float = math.inf
+    ) -> Array:
+        """Each cell's distance to `point` in metres, lengthened where the way is tight.
+
+        `toll` lengthens each cell by a further share. No clearance of `at_ease` or more counts as tight.
+        """
         narrowest = self._robot.width / 2 + _SQUEEZE
-        return _march(self.clearance, *self._cell(point), narrowest, self._robot.radius + _COMFORT, limit)
+        comfortable = min(self._robot.radius + _COMFORT, max(at_ease, narrowest + 0.1))
+        tightness = np.maximum(comfortable - self.clearance, 0) / (comfortable - narrowest)
+        lengths = CELL * (1 + 4 * tightness * tightness * tightness + (0 if toll is None else toll))
+        return _march(self.clearance, lengths.ravel(), *self._cell(point), narrowest, limit)
 
     def route(self, cost: Array, start: Array) -> Array:
         """Points (L, 2), ROUTE_SPACING apart, from `start` down to where `cost` is zero."""
-        points = self.origin + CELL * _descend(cost, *self._cell(start))
-        along = np.concatenate([[0], np.hypot(*np.diff(points, axis=0).T).cumsum()])
-        even = np.arange(0, along[-1] + ROUTE_SPACING, ROUTE_SPACING)
-        return np.column_stack([np.interp(even, along, axis) for axis in points.T])
+        return evenly_spaced(self.origin + CELL * _descend(cost, *self._cell(start)))
 
     def is_blocked(self, pose: Array, people: Array) -> bool:
         """Whether no way as wide as the robot leads WAY_AHEAD on, without going back."""
@@ -79,7 +86,9 @@ def routed(
     roomy = field.clearance > robot.radius + 0.1
     if anywhere:
         for lane in scenario.people:  # nobody starts or ends in a person's path
-            roomy &= _apart(field, lane[:4], robot.radius + PERSON_RADIUS + 0.1)
+            roomy &= (
+                field.distance_to(np.append(lane[:4], PERSON_RADIUS)[None], field.cap) > robot.radius + 0.1
+            )
 
     def pick(cells: Array) -> Array:
         return rng.choice(field.points(cells)) if cells.any() else scenario.goal
@@ -96,10 +105,14 @@ def routed(
     return replace(scenario, start=pose, goal=goal, route=route, time_limit=limit)
 
 
-def _apart(field: Field, segment: Array, distance: float) -> Array:
-    gaps = np.full_like(field.clearance, distance + 1)
-    _stamp(gaps, np.append(segment - np.tile(field.origin, 2), 0)[None], distance)
-    return gaps > distance
+def capsules_of(scenario: Scenario) -> tuple[Array, Array]:
+    """The building, and the things that stand in it, each as rows of a segment and a radius."""
+    segments, fixed = np.pad(scenario.walls, ((0, 0), (0, 1))), len(scenario.walls) - scenario.furniture
+    edge = scenario.occupancy.edge_circles(scenario.bounds) if scenario.occupancy else np.zeros((0, 3))
+    return (
+        np.vstack([segments[:fixed], edge[:, [0, 1, 0, 1, 2]]]),
+        np.vstack([segments[fixed:], scenario.circles[:, [0, 1, 0, 1, 2]]]),
+    )
 
 
 @njit(cache=True, fastmath=True)
@@ -121,9 +134,7 @@ def _stamp(clearance: Array, capsules: Array, cap: float) -> None:
 
 
 @njit(cache=True, fastmath=True)
-def _march(
-    clearance: Array, row: int, column: int, narrowest: float, comfortable: float, limit: float
-) -> Array:
+def _march(clearance: Array, lengths: Array, row: int, column: int, narrowest: float, limit: float) -> Array:
     """Fast marching, which unlike Dijkstra on a grid favours no direction."""
     width = clearance.shape[1]
     room = clearance.reshape(-1)
@@ -140,8 +151,7 @@ def _march(
             # Cells too tight to enter get a cost, for a robot that strays there, but lead nowhere.
             if done[near] or room[near] < narrowest / 2 or room[cell] < min(narrowest, room[near]):
                 continue
-            tightness = max(comfortable - room[near], 0) / (comfortable - narrowest)
-            toll = CELL * (1 + 4 * tightness**3)
+            toll = lengths[near]
             a, b = min(cost[near - 1], cost[near + 1]), min(cost[near - width], cost[near + width])
             value = (
                 min(a, b) + toll

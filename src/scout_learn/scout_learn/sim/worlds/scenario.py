@@ -7,7 +7,6 @@ from typing import Literal, Protocol
 import numpy as np
 
 from scout_learn.core.control.route import LOOK_AHEAD
-from scout_learn.core.control.route import ROUTE_SPACING as ROUTE_SPACING
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
 
