@@ -135,7 +135,7 @@ class Trial:
             commands.append(tick.applied[simulator.episodes == episode])
         row = {name: column[episode] for name, column in _columns(scores, pilot).items()}
         # Recording the whole chunk would take gigabytes, so its commands are played to the one robot.
-        alone = self._simulator([scenarios[episode]])
+        alone = self._simulator(named, [scenarios[episode]])
 
         def play(*_: object) -> Array:
             if alone.ticks == len(commands) - 1:
@@ -147,12 +147,15 @@ class Trial:
         trace = replace(trace, demonstrated=trace.applied)
         return scenarios[episode], trace, row
 
-    def _simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
+    def _simulator(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> Simulator:
         conditions = self.conditions
+        if named.model and not scenarios[0].rules.benchmark:  # one that was taught to go slowly is not late
+            slowness = max(min(self.robot.max_speed, 1) / max(named.model.grid.speeds[-1], 0.02), 1)
+            scenarios = [replace(one, time_limit=one.time_limit * slowness) for one in scenarios]
         return Simulator(scenarios, self.robot, conditions.floor, conditions.twin(), conditions.lidar)
 
     def _start(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
-        conditions, simulator = self.conditions, self._simulator(scenarios)
+        conditions, simulator = self.conditions, self._simulator(named, scenarios)
         detector = load_detector(conditions.detector) if conditions.detector else None
         safety = SafetySettings() if conditions.safety else None
         return simulator, Pilot(named.policy(simulator), self.robot, detector, safety)
