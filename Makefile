@@ -3,10 +3,14 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -q -c constraints.txt -e
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: demo test lint colcon bench
+.PHONY: demo test lint colcon bench base-policy
 
 demo: .venv/.installed
 	$(BIN)/scout demo --out out/demo
+
+# Trains the network that `scout learn` starts from, and replaces the one in the source.
+base-policy: .venv/.installed
+	$(BIN)/python -m scout_learn.training.base_policy
 
 # The nodes' tests check deadlines, so they get the machine to themselves.
 test: export OMP_NUM_THREADS := 1
@@ -24,7 +28,7 @@ colcon: .venv/.installed-dev
 	$(BIN)/python -m colcon build --base-paths src
 
 bench: .venv/.installed-dev benchmarks/.peers/.installed
-	for name in simulator cloning lwlr bags matching latency verdict; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in simulator cloning lwlr bags matching latency verdict habits; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

@@ -14,7 +14,7 @@ from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.training.practice import Practice
 
 robot = Robot()
-practice = Practice(Corridors(robot), robot, routed_share=0)
+practice = Practice(Corridors(robot), robot)
 parts = [practice.demonstrate(range(first, first + 275), None, 1.0) for first in range(0, 1375, 275)]
 inputs = np.concatenate([Features()(observation) for observation, _ in parts])
 targets = np.concatenate([labels for _, labels in parts]) @ expert_grid(robot).commands

@@ -1,4 +1,4 @@
-"""Record the expert, fit a policy and a detector from that bag, and let them drive unseen corridors."""
+"""Record a few minutes of a driver who keeps right, learn from that bag, and drive unseen corridors."""
 
 import tempfile
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ class Arguments(Simulated):
     out: Path | None = setting(
         None, "a folder that keeps the bag and the models; by default, a temporary one"
     )
-    demonstrations: int = setting(300, "drives of the expert to learn from", low=100)
+    demonstrations: int = setting(5, "drives of the expert to learn from, of some 40 s each", low=1)
+    rounds: int = setting(3, "rounds of practice", low=1)
 
 
 def nodes(launch):
@@ -28,11 +29,18 @@ def nodes(launch):
     ]
     if not (policy.exists() and detector.exists()):
         steps = [
-            launch.node("fitter", then=steps, bags=[str(bag)], out=str(out), models=["policy", "detector"])
+            launch.node("fitter", then=steps, bags=[str(bag)], out=str(out), rounds=launch.settings.rounds)
         ]
         if not bag.exists():
             episodes = launch.settings.demonstrations
-            steps = [launch.scout("simulate", f"--out={bag}", f"--episodes={episodes}", then=steps)]
+            driver = [
+                "--speed=0.5",
+                "--side=right",
+                "--wall-distance=0.55",
+                "--noise=0.2",
+                "--blocked-share=0",
+            ]
+            steps = [launch.scout("simulate", f"--out={bag}", f"--episodes={episodes}", *driver, then=steps)]
     return steps
 
 

@@ -11,7 +11,7 @@ setup(
     name="scout_learn",
     version="0.1.0",
     packages=find_packages(),
-    package_data={"": ["py.typed", "robots/*.yaml", "templates/*"]},
+    package_data={"": ["py.typed", "robots/*.yaml", "templates/*", "*.npz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/scout_learn"]),
         ("share/scout_learn", ["package.xml"]),

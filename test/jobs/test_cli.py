@@ -55,11 +55,13 @@ def test_bad_input_gets_one_line_and_leaves_nothing(refused, tmp_path, monkeypat
 
 
 def test_the_demo_leaves_three_models_a_bag_and_a_page(scout, tmp_path):
-    result = scout("demo", "--out", tmp_path, "--demonstrations=80", "--episodes=30")
-    go_to_goal, clone = result["evaluation"]["baseline"], result["evaluation"]["policies"][1]
-    assert clone["success"]["rate"] > go_to_goal["success"]["rate"] + 0.4
+    result = scout("demo", "--out", tmp_path, "--demonstrations=2", "--rounds=1", "--episodes=30")
+    go_to_goal, learnt = result["evaluation"]["baseline"], result["evaluation"]["policies"][1]
+    assert learnt["success"]["rate"] > go_to_goal["success"]["rate"] + 0.7
+    habits = result["learn"]["habits"]
+    assert habits["driver"]["side"] == habits["policy"]["side"] == "right"
     assert load_pilot(tmp_path / "policy.npz", detector=tmp_path / "detector.npz").detector
     assert load_dynamics(tmp_path / "dynamics.npz").dt > 0
     assert (tmp_path / "bags/expert/metadata.yaml").is_file()
-    assert (tmp_path / "report.html").read_text().count("data:image/png") > 5
+    assert (tmp_path / "report.html").read_text().count("data:image/png") > 1
     assert result["nodes"]["commands"] > 0 if find_spec("rclpy") else result["nodes"] is None

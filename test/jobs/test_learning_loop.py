@@ -68,11 +68,12 @@ def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tm
     np.testing.assert_allclose(replayed, trace.demonstrated, atol=1e-3)
 
 
-def test_training_does_not_depend_on_the_number_of_workers(bag):
-    recipe = train.Recipe(rounds=3, episodes=4, hidden=(16,), bags=(bag,), floor="randomised")
+def test_training_does_not_depend_on_the_number_of_workers(tmp_path):
+    simulate.run(simulate.Settings(out=tmp_path / "bag", episodes=1, noise=0, blocked_share=0))
+    recipe = train.Recipe(rounds=3, episodes=4, hidden=(16,), bags=(tmp_path / "bag",), floor="randomised")
     one, two = (train.train(recipe, workers=workers) for workers in (1, 2))
     np.testing.assert_array_equal(one.model.layers[0][0], two.model.layers[0][0])
-    assert one.provenance["rows"] > 2 * 4000  # the bag's scans and their mirror images
+    assert one.provenance["habits"]["driver"]["speed"] == pytest.approx(ROBOT.max_speed, rel=0.1)
 
 
 def test_a_clone_uses_the_lidar_and_is_driven_before_it_is_chosen(scout, bag, tmp_path):

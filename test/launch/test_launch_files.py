@@ -188,7 +188,7 @@ def test_evaluate_scores_a_controller_from_outside(graph, processes, trained, tm
     assert json.loads((tmp_path / "result.json").read_text())["episodes"] == 2
 
 
-@starts("demo out:={tmp} demonstrations:=100 speed:=20 rviz:=false")
+@starts("demo out:={tmp} demonstrations:=2 rounds:=1 speed:=20 rviz:=false")
 def test_demo_goes_from_nothing_to_a_drive(graph, processes):
     outcomes = graph.outcomes("sim/outcome")
     wait(lambda: "success" in outcomes or any(processes.codes.values()), timeout=400)

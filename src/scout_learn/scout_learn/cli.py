@@ -17,7 +17,8 @@ from scout_learn.jobs import exit_code
 
 # Only the chosen job is imported, which keeps `scout --help` quick.
 COMMANDS = {
-    "demo": "record, fit, evaluate and drive in simulation, and write a report",
+    "learn": "from a few minutes of your driving to a policy that drives your place, your way",
+    "demo": "record, learn, evaluate and drive in simulation, and write a report",
     "simulate": "write the expert's demonstrations as a rosbag",
     "inspect": "say whether bags are fit to learn from",
     "rebuild": "rebuild the places that bags were recorded in, as maps",

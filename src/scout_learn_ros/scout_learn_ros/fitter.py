@@ -1,4 +1,4 @@
-"""Fits the policy, the dynamics and the detector from bags, or from a bag that is being played."""
+"""Runs `scout learn`, or single fits, on bags or on a bag that is being played."""
 
 import sys
 import time
@@ -10,18 +10,21 @@ from typing import Any, Literal
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import declarations, setting
+from scout_learn.jobs import learn
 from scout_learn.logs.settings import BagSettings
+from scout_learn.sim.drivers.habits import Habits
 from scout_learn_ros.support.job_node import JobNode
 from scout_learn_ros.support.recorder import Recorder
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(BagSettings):
+class Settings(Habits, BagSettings):
     bags: tuple[Path, ...] = setting((), "bags, or folders of bags; with none, it listens to `ros2 bag play`")
-    out: Path = setting(Path("models"), "the folder for policy.npz, dynamics.npz and detector.npz")
+    out: Path = setting(Path("models"), "the folder for the models, robot.yaml, scenes and report")
     models: tuple[Literal["policy", "dynamics", "detector"], ...] = setting(
-        ("policy", "dynamics", "detector"), "which of policy, dynamics and detector to fit"
+        (), "run `scout fit` for these of policy, dynamics and detector, in place of `scout learn`"
     )
+    rounds: int = setting(learn.Settings.rounds, "rounds of practice", low=1, high=1000)
     silence: float = setting(
         3.0, "when listening, fit once scans have stopped for this long", unit="s", low=0.1
     )
@@ -33,9 +36,11 @@ class Fitter(JobNode):
 
     def run(self) -> None:
         settings = self.settings
-        for model in settings.models:
+        for model in settings.models or [None]:
             check_files(self._settings_of(model, settings.bags), named=self._given)
         bags = settings.bags or (self._listen(),)
+        if not settings.models:
+            self._fit(None, bags)
         failures: dict[str, list[str]] = {}
         for model in settings.models:  # a bag with no odometry still gives a policy
             try:
@@ -47,16 +52,16 @@ class Fitter(JobNode):
                 ". ".join(f"no {' or '.join(models)}: {why}" for why, models in failures.items())
             )
 
-    def _fit(self, model: str, bags: tuple[Path, ...]) -> None:
+    def _fit(self, model: str | None, bags: tuple[Path, ...]) -> None:
         job = _job(model)
         self.show(job.describe(job.run(self._settings_of(model, bags), self.progress)))
 
-    def _settings_of(self, model: str, bags: tuple[Path, ...]) -> Any:
+    def _settings_of(self, model: str | None, bags: tuple[Path, ...]) -> Any:
         job = _job(model)
         declared = declarations(job.Settings)
         values = {name: value for name, value in vars(self.settings).items() if name in declared}
         values |= {name: bags for name in declared if declared[name].positional}
-        return job.Settings(**values | {"out": self.settings.out / f"{model}.npz"})
+        return job.Settings(**values | ({"out": self.settings.out / f"{model}.npz"} if model else {}))
 
     def _listen(self) -> Path:
         """What is played becomes a bag, so that it is read by the same code as any other."""
@@ -75,8 +80,8 @@ class Fitter(JobNode):
         return recorder.bag.path
 
 
-def _job(model: str) -> Any:
-    return import_module(f"scout_learn.jobs.fit_{model}")
+def _job(model: str | None) -> Any:
+    return import_module(f"scout_learn.jobs.fit_{model}") if model else learn
 
 
 if __name__ == "__main__":

@@ -46,6 +46,20 @@ def _is_own_bag(path: Path) -> bool:
     return not path.is_symlink() and all(re.fullmatch(own, file.name) for file in path.iterdir())
 
 
+def _is_own_scenes(path: Path) -> bool:
+    return not path.is_symlink() and all(
+        re.fullmatch(r"scene_\d+\.(yaml|pgm)", file.name) for file in path.iterdir()
+    )
+
+
+def _is_own_profile(path: Path) -> bool:
+    """Its owner's corrections are not to be lost, so it must still be the robot of the policy beside it."""
+    from scout_learn.core.models.policy import load_policy
+    from scout_learn.core.robot import load_robot
+
+    return load_robot(path) == load_policy(path.with_name("policy.npz")).robot
+
+
 POLICY, DYNAMICS, DETECTOR = map(_model, ("policy", "dynamics", "detector"))
 EVALUATION = _result("an evaluation", "scout-evaluation")
 STUDY = _result("a study's result", "scout-study")
@@ -54,4 +68,6 @@ PAGE = _marked("a Scout report", rb"\s*<!DOCTYPE html>.*<footer>[^<]* Scout [^<]
 PLOT = _marked("a plot", rb"(\x89PNG|\xff\xd8|GIF8|%PDF|<\?xml).*Matplotlib")
 PLOT_OR_NEW_FOLDER = PLOT._replace(may_be_folder=True)
 OWN_BAG = Kind("a bag as Scout wrote it", _is_own_bag, may_be_folder=True)
+OWN_SCENES = Kind("a folder of scenes as Scout wrote it", _is_own_scenes, may_be_folder=True)
+OWN_PROFILE = Kind("a profile as Scout wrote it", _is_own_profile)
 NEW = Kind("", lambda _: False, may_be_folder=True)  # a file or a folder that never replaces anything

@@ -1,4 +1,4 @@
-"""The whole loop in simulation: record, fit from the bag, evaluate, and drive through the real nodes."""
+"""The whole loop in simulation: record, learn from the bag, evaluate, and drive through the real nodes."""
 
 import json
 import shutil
@@ -6,29 +6,22 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.file_kinds import DETECTOR, DYNAMICS, EVALUATION, OWN_BAG, PAGE, POLICY
+from scout_learn.core.file_kinds import EVALUATION, OWN_BAG
 from scout_learn.core.files import is_vacant
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs import evaluate, fit_detector, fit_dynamics, fit_policy, simulate
+from scout_learn.jobs import evaluate, learn, simulate
+from scout_learn.report import learning
 from scout_learn.report.text import Block
-from scout_learn.workers import in_order
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
-_CONTENTS = {
-    "bags/expert": OWN_BAG,
-    "drive": OWN_BAG,
-    "policy.npz": POLICY,
-    "dynamics.npz": DYNAMICS,
-    "detector.npz": DETECTOR,
-    "evaluation.json": EVALUATION,
-    "report.html": PAGE,
-}
+_CONTENTS = {"bags/expert": OWN_BAG, "drive": OWN_BAG, "evaluation.json": EVALUATION, **learn.CONTENTS}
+# Settings of `scout simulate`. The learner is told none of them.
+_DRIVER = {"speed": 0.5, "side": "right", "wall_distance": 0.55, "noise": 0.2, "blocked_share": 0}
 _NO_ROS = "The ROS nodes were not run: rclpy is missing. The `ros` extra brings it, on Linux x86_64 only."
 
 
@@ -37,31 +30,26 @@ class Settings(BaseSettings):
     out: Path = setting(
         Path("out/demo"), "the folder to fill: a new one, or an earlier demo's", writes=_CONTENTS
     )
-    demonstrations: int = setting(300, "drives that the expert records", low=40, high=10_000)
-    episodes: int = setting(500, "unseen corridors that each policy drives", low=1, high=100_000)
+    demonstrations: int = setting(5, "drives that the expert records, of some 40 s each", low=1, high=10_000)
+    rounds: int = setting(3, "rounds of practice", low=1, high=1000)
+    episodes: int = setting(
+        200, "episodes in a round, and unseen corridors that each policy drives", low=5, high=100_000
+    )
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
     out, seed = settings.out, settings.seed
     _claim(out)
-    bag, policy, detector = out / "bags" / "expert", out / "policy.npz", out / "detector.npz"
-    result = {
-        "simulate": simulate.run(
-            simulate.Settings(out=bag, episodes=settings.demonstrations, blocked_share=0.3, seed=seed),
-            progress,
-        )
-    }
-    fits = {
-        "policy": partial(fit_policy.run, fit_policy.Settings(bags=(bag,), out=policy, seed=seed)),
-        "dynamics": partial(
-            fit_dynamics.run, fit_dynamics.Settings(logs=(bag,), out=out / "dynamics.npz", seed=seed)
-        ),
-        "detector": partial(fit_detector.run, fit_detector.Settings(bags=(bag,), out=detector, seed=seed)),
-    }
-    result |= zip(
-        fits, in_order(list(fits.values()), 0, "Fitting three models from the bag", progress), strict=True
+    bag, policy = out / "bags" / "expert", out / "policy.npz"
+    recording = simulate.Settings.parse(
+        _DRIVER | {"out": bag, "episodes": settings.demonstrations, "seed": seed}
     )
+    result = {"simulate": simulate.run(recording, progress)}
+    practice = learn.Settings(
+        bags=(bag,), out=out, rounds=settings.rounds, episodes=settings.episodes, seed=seed
+    )
+    result["learn"] = learn.run(practice, progress)
     trial = evaluate.Settings(
         policies=("dwa", str(policy)),
         episodes=settings.episodes,
@@ -76,9 +64,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         else None
     )
     progress("Driving through the ROS nodes", 1)
-    summary = {**result, "nodes": nodes, "report": str(out / "report.html")}
-    _write_report(out, summary)
-    return summary
+    return {**result, "nodes": nodes, "report": result["learn"]["report"]}
 
 
 def _claim(out: Path) -> None:
@@ -122,52 +108,10 @@ def _nodes_sentence(nodes: Json | None) -> str:
     )
 
 
-def _write_report(out: Path, result: Json) -> None:
-    from scout_learn.core.control.pilot import load_pilot
-    from scout_learn.report.detection import precision_recall_figure
-    from scout_learn.report.dynamics import trajectory_figure
-    from scout_learn.report.episode import LEGEND, path_picture
-    from scout_learn.report.outcomes import headline
-    from scout_learn.report.page import Picture, Section, write_page
-    from scout_learn.report.pages import evaluation_sections
-    from scout_learn.sim.rollout import record
-    from scout_learn.sim.simulator import Outcome, Simulator
-    from scout_learn.sim.worlds.corridors import Corridors
-
-    pilot, evaluation = load_pilot(out / "policy.npz"), result["evaluation"]
-    scenarios = [Corridors(pilot.robot).scenario(seed) for seed in evaluation["scenarios"]["seed"][:3]]
-    episodes, traces = record(Simulator(scenarios, pilot.robot), pilot)
-    drives = [
-        Picture(
-            path_picture(scenario, trace.pose, trace.people[-1], pilot.robot),
-            f"Seed {scenario.seed}: {Outcome(outcome).name.lower()}",
-        )
-        for scenario, trace, outcome in zip(scenarios, traces, episodes.outcome, strict=True)
-    ]
-    sections = [
-        Section(
-            "The clone in the first unseen corridors", [drives, LEGEND, _nodes_sentence(result["nodes"])]
-        ),
-        Section("The recording", simulate.describe(result["simulate"])),
-        Section("The policy", fit_policy.describe(result["policy"])),
-        Section(
-            "The dynamics",
-            [*fit_dynamics.describe(result["dynamics"]), trajectory_figure(result["dynamics"])],
-        ),
-        Section(
-            "The detector",
-            [*fit_detector.describe(result["detector"]), precision_recall_figure(result["detector"])],
-        ),
-        *evaluation_sections(evaluation),
-    ]
-    write_page(out / "report.html", "Scout demo", headline(evaluation), sections)
-
-
 def describe(result: Json) -> Iterator[Block]:
     yield from simulate.describe(result["simulate"])
-    yield from fit_policy.describe(result["policy"])
-    yield from fit_dynamics.describe(result["dynamics"])
-    yield from fit_detector.describe(result["detector"])
+    yield from learning.habit_blocks(result["learn"])
+    yield from learning.score_blocks(result["learn"])
     yield from evaluate.describe(result["evaluation"])
     yield _nodes_sentence(result["nodes"])
-    yield f"Open {result['report']}."
+    yield f"Open {result['report']}. For your own robot: scout learn BAG --robot ROBOT --out DIR"

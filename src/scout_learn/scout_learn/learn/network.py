@@ -23,13 +23,14 @@ class Trainer:
 
     Targets are (N, outputs): values for the squared loss, class probabilities for softmax. Inputs, and
     squared-loss targets, are standardised on the first data seen; `network()` folds that into the weights.
+    `start` gives the hidden layers' widths, or a softmax network to go on from.
     """
 
     def __init__(
         self,
         inputs: Array,
         targets: Array,
-        hidden: Sequence[int],
+        start: Sequence[int] | Network,
         loss: Loss,
         rng: np.random.Generator,
         *,
@@ -40,15 +41,19 @@ class Trainer:
         self._loss, self._rng, self._optimiser, self._decay = loss, rng, optimiser, weight_decay
         self._input_mean, self._input_scale = _moments(inputs, standardise)
         self._target_mean, self._target_scale = _moments(targets, standardise and loss == "squared")
+        hidden = [len(bias) for _, bias in start.layers[:-1]] if isinstance(start, Network) else start
         shapes = list(pairwise([inputs.shape[1], *hidden, targets.shape[1]]))
         # One flat buffer for all layers makes the optimiser's step a few array operations.
         self._weights, self._gradient, self._momentum, self._variance = np.zeros(
             (4, sum((rows + 1) * columns for rows, columns in shapes)), np.float32
         )
         self._layers, self._layer_gradients = _views(self._weights, shapes), _views(self._gradient, shapes)
-        for weights, _ in self._layers[:-1]:
-            weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
         self._steps = 0
+        if isinstance(start, Network):
+            self._take_weights(start)
+        else:
+            for weights, _ in self._layers[:-1]:
+                weights[:] = rng.normal(0, math.sqrt(2 / len(weights)), weights.shape)
 
     def fit(
         self,
@@ -87,6 +92,13 @@ class Trainer:
         weights, bias = layers[-1]
         layers[-1] = weights * self._target_scale, bias * self._target_scale + self._target_mean
         return Network(tuple(layers))
+
+    def _take_weights(self, network: Network) -> None:
+        for (weights, bias), given in zip(self._layers, network.layers, strict=True):
+            weights[:], bias[:] = given
+        weights, bias = self._layers[0]
+        bias += self._input_mean @ weights
+        weights *= self._input_scale[:, None]
 
     def _backpropagate(self, inputs: Array, targets: Array) -> None:
         activations = [inputs]

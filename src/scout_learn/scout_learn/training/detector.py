@@ -13,7 +13,7 @@ from scout_learn.core.models.detector import Detector
 from scout_learn.core.models.features import Features
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.settings import setting
-from scout_learn.core.types import Array, Json, Progress
+from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.learn import blockage
 from scout_learn.learn.blockage import Labelled
 from scout_learn.learn.leakage import check_unseen
@@ -54,7 +54,21 @@ class DetectorSettings(BagSettings):
 
 def fit_detector(settings: DetectorSettings, progress: Progress) -> tuple[Detector, Json]:
     """The detector, with its scores as provenance, and each contender's precision–recall curve."""
-    robot, rows, origin = _labelled(settings, progress)
+    return _fit(*_labelled(settings, progress), settings, progress)
+
+
+def quick_detector(robot: Robot, episodes: int, seed: int) -> Detector:
+    """From simulated corridors. It sees single scans, so a brisk robot of the same shape collects them."""
+    lidar = replace(robot.lidar, rate=5, beams=min(robot.lidar.beams, 360))
+    shape = {name: getattr(robot, name) for name in ("length", "width", "corner_radius", "centre")}
+    settings = DetectorSettings(episodes=max(episodes, 100), seed=seed)
+    rows = _simulated(Robot(**shape, lidar=lidar), settings, 1, silent)
+    return _fit(robot, rows, {"labels": "simulator", "data": {}, "notes": []}, settings, silent)[0]
+
+
+def _fit(
+    robot: Robot, rows: Labelled, origin: Json, settings: DetectorSettings, progress: Progress
+) -> tuple[Detector, Json]:
     train, validation, test = _split(rows)
     rng = np.random.default_rng(settings.seed)
     features = Features.for_robot(robot, goal=False)
@@ -111,7 +125,7 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
     if not used:
         return (
             robot,
-            _simulated(robot, settings, progress),
+            _simulated(robot, settings, 0 if settings.episodes > 3 * _CHUNK else 1, progress),
             {"labels": "simulator", "data": {}, "notes": notes},
         )
     notes += [f"{path} has no labels, and was left out." for path in bags if path not in used]
@@ -125,14 +139,14 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
     return robot, Labelled(*map(np.concatenate, zip(*parts, strict=True))), origin
 
 
-def _simulated(robot: Robot, settings: DetectorSettings, progress: Progress) -> Labelled:
+def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress: Progress) -> Labelled:
     from scout_learn.sim.worlds.corridors import Corridors
     from scout_learn.training.practice import Practice
 
-    practice = Practice(Corridors(robot, blocked_share=0.6), robot, routed_share=0)
+    practice = Practice(Corridors(robot, blocked_share=0.6), robot)
     seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
     tasks = [partial(practice.label_blockages, chunk) for chunk in chunked(seeds, _CHUNK)]
-    parts = in_order(tasks, 0 if len(tasks) > 3 else 1, "Simulating corridors", progress)
+    parts = in_order(tasks, workers, "Simulating corridors", progress)
     return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
 
 

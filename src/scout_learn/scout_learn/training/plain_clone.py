@@ -100,10 +100,12 @@ def _drive(
         return []
     from scout_learn.sim.simulator import Outcome
     from scout_learn.sim.worlds.corridors import Corridors
+    from scout_learn.sim.worlds.made_up import Rerouted
     from scout_learn.training.practice import Practice
 
     practice = Practice(
-        Corridors(table.robot), table.robot, routed_share=float(table.goal_source != "goal_pose")
+        Rerouted(Corridors(table.robot), table.robot, share=float(table.goal_source != "goal_pose")),
+        table.robot,
     )
     least = min(candidate.error for candidate in candidates)
     leaders = [candidate for candidate in candidates[:2] if candidate.error <= _CLOSE_CALL * least]

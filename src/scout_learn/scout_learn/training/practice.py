@@ -1,7 +1,7 @@
 """Training episodes: someone drives, and the expert labels what they meet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,15 +12,15 @@ from scout_learn.core.models.policy import Policy
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 from scout_learn.sim.drivers.pushes import Pushes
 from scout_learn.sim.engine.motion import FloorName, Twin
 from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
 from scout_learn.sim.simulator import LidarName, Outcome, Simulator
-from scout_learn.sim.worlds.corridors import Corridors
-from scout_learn.sim.worlds.planner import routed
-from scout_learn.sim.worlds.scenario import Scenario, Split, Worlds
+from scout_learn.sim.worlds.scenario import Split, Worlds
 
 _LABEL_SPACING = 0.16  # m at a walking pace; scans closer together say little that is new
+_WAY_BACK = np.array([2.5, 5.0])  # m and rad that a slow robot is given to undo a mistake
 _STALL = 8.0  # s without getting nearer the goal, after which an episode only repeats itself
 
 
@@ -31,14 +31,14 @@ class Practice:
     floor: FloorName = "nominal"
     twin: Twin | None = None
     lidar: LidarName = "tidy"
-    routed_share: float = 0.4  # of corridors, which get a route between random places, as on a map
+    habits: Habits = NO_HABITS
 
     def demonstrate(
         self, seeds: Sequence[int], learner: Policy | None, noise: float
     ) -> tuple[Observation, Array]:
         """What the learner (or, with none, the expert) saw, and the expert's probability for each command."""
         simulator = self._simulator(seeds, "train")
-        expert = Expert(simulator)
+        expert = Expert(simulator, self.habits)
         pilot = Pilot(learner or expert, self.robot)
         stalls = _Stalls(simulator)
         observations, labels = [], []
@@ -78,17 +78,8 @@ class Practice:
         return simulator.ticks % max(round(_LABEL_SPACING / stride), 1) == 0
 
     def _simulator(self, seeds: Sequence[int], split: Split) -> Simulator:
-        return Simulator(
-            [self._scenario(seed, split) for seed in seeds], self.robot, self.floor, self.twin, self.lidar
-        )
-
-    def _scenario(self, seed: int, split: Split) -> Scenario:
-        scenario = self.worlds.scenario(seed, split)
-        rng = np.random.default_rng([seed, 0x60A1])
-        if not isinstance(self.worlds, Corridors) or rng.random() > self.routed_share:
-            return scenario
-        scenario = routed(scenario, self.robot, rng, longest=12.0, anywhere=True)
-        return replace(scenario, look_ahead=rng.uniform(1.0, 2.5))
+        scenarios = [self.worlds.scenario(seed, split) for seed in seeds]
+        return Simulator(scenarios, self.robot, self.floor, self.twin, self.lidar)
 
 
 class _Stalls:
@@ -102,4 +93,5 @@ class _Stalls:
         simulator, rows = self._simulator, self._simulator.episodes
         better = distance_left < self._least[rows] - 0.1
         self._least[rows[better]], self._since[rows[better]] = distance_left[better], simulator.time
-        simulator.outcome[simulator.time - self._since[rows] > _STALL] = Outcome.TIMEOUT
+        patience = max(_STALL, *(_WAY_BACK / simulator.robot.limits))
+        simulator.outcome[simulator.time - self._since[rows] > patience] = Outcome.TIMEOUT

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.robot import Robot
-from scout_learn.core.sensing.scan import BINS, MIRRORED_BINS, coverage
+from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, MIRRORED_BINS, coverage
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
@@ -53,6 +53,7 @@ class Features(BaseSettings):
     sectors: int = setting(BINS, "equal sectors that the bins are pooled into", low=0, high=BINS)
     nearest: bool = setting(False, "add the range and bearing of the nearest hit")
     goal: bool = setting(True, "add the direction and distance of the goal")
+    sight_line: bool = setting(False, "add how far in front of the goal the first hit towards it lies")
     velocity: bool = setting(False, "add the measured velocity")
     remembered: bool = setting(False, "see the scan with the pilot's remembered hits filled in")
 
@@ -92,6 +93,10 @@ class Features(BaseSettings):
         if self.goal:
             distance = np.hypot(observation.goal[:, :1], observation.goal[:, 1:]) + 1e-6
             columns += [observation.goal / distance, np.minimum(distance / GOAL_REACH, 1)]
+            if self.sight_line:  # a goal behind a wall looks like any other in the inputs above
+                towards = np.arctan2(observation.goal[:, 1:], observation.goal[:, :1]) / BIN_WIDTH
+                hit = np.take_along_axis(observation.ranges, np.nan_to_num(towards).round().astype(int), 1)
+                columns.append(np.fmax(np.minimum(distance, min(self.reach, GOAL_REACH)) - hit, 0))
         if self.velocity:
             columns.append(observation.velocity)
         return np.concatenate(columns, axis=1, dtype=np.float32)
