@@ -112,6 +112,20 @@ def test_a_class_is_built_for_each_episode_and_a_bad_answer_is_an_error(scout):
     assert "returned None" in speechless["errors"][0]["message"]
 
 
+def test_a_slow_hung_or_crashed_call_fails_its_episode_and_the_others_keep_their_state(scout):
+    robot, seeds = load_robot("scout"), Conditions(episodes=6).seeds
+    goals = Simulator([open_worlds("corridor", robot).scenario(seed) for seed in seeds], robot).goal()
+    np.savez("mishaps.npz", dawdle=goals[0], hang=goals[2], exit=goals[4])
+    result = scout("evaluate", "own_policies:Counting", "own_policies:Unlucky", "--episodes", 6, *QUICK)
+    lucky, unlucky = (policy["runs"] for policy in result["policies"])
+    assert unlucky["error"][::2] == [
+        "a call took longer than 0.15 s",
+        "it hung",
+        "its process crashed or exited",
+    ]
+    assert all(unlucky[name][1::2] == column[1::2] for name, column in lucky.items())
+
+
 def test_a_module_in_the_current_folder_is_found(scout, tmp_path):
     (tmp_path / "rash.py").write_text("def go(observation):\n    return 1, 0\n")
     result = scout("evaluate", "rash:go", "./rash.py:go", "--episodes", 2, *QUICK)

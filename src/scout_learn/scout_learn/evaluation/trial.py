@@ -1,6 +1,5 @@
 """Policies driven through the test scenarios, a fixed chunk at a time."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,10 +16,12 @@ from scout_learn.core.models.policy import LearnedPolicy, Policy, load_policy
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot, load_robot, stored_robot
 from scout_learn.core.types import Array, Json
+from scout_learn.core.user.policy import is_user_policy
+from scout_learn.core.user.process import PolicyProcess
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.results import Runs
-from scout_learn.evaluation.user_policy import UserPolicy, import_policy
+from scout_learn.evaluation.user_policy import UserEpisodes
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
@@ -51,8 +52,8 @@ class NamedPolicy(NamedTuple):
         path = folder / Path(name).expanduser()
         if name in DRIVERS:
             return cls(name)
-        if not path.exists() and re.fullmatch(r".+:\w+", name):
-            import_policy(name, folder.absolute())
+        if is_user_policy(name, folder):
+            PolicyProcess(name, folder)  # refuses what cannot be imported
             return cls(name, folder=folder.absolute())
         if not path.exists() and not path.suffix:
             raise ScoutError(
@@ -65,7 +66,7 @@ class NamedPolicy(NamedTuple):
             return replace(self.model, model=accelerated(self.model.model))
         if self.name in DRIVERS:
             return DRIVERS[self.name](simulator)
-        return UserPolicy(import_policy(self.name, self.folder), simulator)
+        return UserEpisodes(self.name, self.folder, simulator)
 
 
 def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
@@ -162,7 +163,7 @@ class Trial:
 
 
 def _columns(scores: Scorekeeper, pilot: Pilot) -> Json:
-    errors = pilot.policy.errors if isinstance(pilot.policy, UserPolicy) else {}
+    errors = pilot.policy.errors if isinstance(pilot.policy, UserEpisodes) else {}
     return results.run_columns(scores.episodes(), errors)
 
 
