@@ -13,8 +13,10 @@ def random_commands(seconds, seed=0):
     return time, rng.uniform([-0.1, -1.5], [0.6, 1.5], (len(time), 2))
 
 
-def drive(time, commands, delay=0.0, lag=1e-3, settle=lambda v, w: (v, w), pose_rate=50):
-    """`settle` gives the velocities that a command leads to."""
+def drive(
+    time, commands, delay=0.0, lag=1e-3, settle=lambda v, w: (v, w), pose_rate=50, slide=lambda v, w: 0
+):
+    """`settle` gives the velocities that a command leads to, and `slide` the speed to the left at those."""
     dt = 0.002
     clock = np.arange(0, time[-1] + 1, dt)
     targets = [(0.0, 0.0), *(settle(*command) for command in commands)]
@@ -24,7 +26,7 @@ def drive(time, commands, delay=0.0, lag=1e-3, settle=lambda v, w: (v, w), pose_
         velocities.append((v, w))
     v, w = np.transpose(velocities)
     heading = np.cumsum(w) * dt
-    position = np.cumsum(v * np.exp(1j * (heading - w * dt / 2))) * dt
+    position = np.cumsum((v + 1j * slide(v, w)) * np.exp(1j * (heading - w * dt / 2))) * dt
     poses = np.column_stack([position.real, position.imag, np.angle(np.exp(1j * heading))])
     every = round(1 / pose_rate / dt)
     return Motion(time, commands, clock[::every], np.vstack([np.zeros(3), poses[:-1]])[::every])

@@ -43,6 +43,23 @@ def test_an_acceleration_limit_gives_a_parabola():
     assert poses[[10, 20, 30], 0] == pytest.approx([0.25, 1, 2])
 
 
+def test_tyres_speed_up_and_corner_no_harder_than_their_grip():
+    tyres = Dynamics("physical", 0.1, Physics(grip=2))
+    assert tyres.rollout([[3, 0]] * 10)[-1] == pytest.approx([1, 0, 0], abs=0.1)
+    path = tyres.rollout([[2, 0]] * 20 + [[2, 2]] * 10)[20:, :2]
+    assert np.hypot(*np.diff(path, 2, axis=0).T).max() / 0.1**2 < 2 * np.sqrt(2) * 1.05
+    assert not tyres.rollout([[0, 0]] * 10).any()
+
+
+def test_each_plausible_robot_has_its_own_delay_and_gain():
+    doubtful = replace(PHYSICAL, plausible={"delay": np.array([0.05, 1.32]), "gain": np.array([1.1, 0.7])})
+    _, steps = doubtful.run(doubtful.start(2), np.array([COMMANDS] * 2), keys=np.array([4, 7]))
+    for own, (delay, gain) in zip(steps, [(0.05, 1.1), (1.32, 0.7)], strict=True):
+        alone = replace(PHYSICAL, physics=PHYSICAL.physics._replace(delay=delay, gain=gain))
+        assert integrate(own) == pytest.approx(alone.rollout(COMMANDS))
+    assert doubtful.rollout(COMMANDS) == pytest.approx(PHYSICAL.rollout(COMMANDS))
+
+
 def test_a_twin_steps_a_batch_as_the_plain_model_rolls_out_one(saved):
     twin = pickle.loads(pickle.dumps(load_twin(saved)))
     state, steps = twin.start(2), []
@@ -76,6 +93,7 @@ def test_bad_commands_and_damaged_files_are_refused(tmp_path):
     for commands in [0.5, 0.1], [[np.nan, 0]]:
         with pytest.raises(ScoutError, match="speed and turn rate"):
             PHYSICAL.rollout(commands)
-    replace(PHYSICAL, physics=Physics(delay=1e9)).save(tmp_path / "model.npz")
-    with pytest.raises(ScoutError, match="damaged"):
-        load_dynamics(tmp_path / "model.npz")
+    for damage in {"physics": Physics(delay=1e9)}, {"plausible": {"grip": np.array([3, -1])}}:
+        replace(PHYSICAL, **damage).save(tmp_path / "model.npz")
+        with pytest.raises(ScoutError, match="damaged"):
+            load_dynamics(tmp_path / "model.npz")

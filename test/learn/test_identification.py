@@ -5,12 +5,15 @@ import pytest
 
 from motions import drive, random_commands
 from scout_learn import ScoutError
+from scout_learn.core.models.dynamics import Dynamics
+from scout_learn.core.models.physics import Physics
+from scout_learn.core.records import Motion
 from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
 
 
 def fit(motion):
-    physics, parameters = identify(resample([motion], natural_dt([motion])))
+    physics, parameters, _ = identify(resample([motion], natural_dt([motion])))
     return physics, {row["name"]: row for row in parameters}
 
 
@@ -18,12 +21,16 @@ def fit(motion):
     ("delay", "lag", "gain", "pose_rate"),
     [(0.05, 0.1, 1.0, 50), (0.23, 0.4, 0.8, 10), (0.9, 0.15, 1.2, 25), (0.12, 0.9, 0.6, 5)],
 )
-def test_recovers_the_motors_and_invents_no_limit(delay, lag, gain, pose_rate):
+def test_recovers_the_motors_and_invents_nothing(delay, lag, gain, pose_rate):
     motion = drive(*random_commands(120), delay, lag, lambda v, w: (gain * v, gain * w), pose_rate)
     physics, parameters = fit(motion)
     assert physics[:4] == pytest.approx((delay, lag, gain, gain), rel=0.1)
     assert all(parameters[name]["determined"] for name in ("delay", "lag", "gain"))
-    limits = [row for name, row in parameters.items() if name.startswith("max_")]
+    limits = [
+        row
+        for name, row in parameters.items()
+        if name.startswith(("max_", "scrub", "pivot", "drift", "grip"))
+    ]
     assert {(row["value"], row["determined"]) for row in limits} == {(None, False)}
 
 
@@ -43,6 +50,25 @@ def test_recovers_wheel_saturation():
     assert (physics.max_wheel_speed, physics.track, physics.turn_loss) == pytest.approx(
         (0.5, 0.4, 0.5), rel=0.05
     )
+
+
+def test_recovers_a_turn_gain_that_varies_and_sliding_in_turns():
+    def scrubbed(v, w):
+        return v, w * (0.5 + 0.3 * abs(w))
+
+    motion = drive(*random_commands(60), 0.1, 0.2, scrubbed, slide=lambda v, w: -(0.1 + 0.2 * v) * w)
+    physics, _ = fit(motion)
+    assert (physics.pivot, physics.drift) == pytest.approx((0.1, 0.2), rel=0.1)
+    assert physics.target(np.array([[0.3, 0.3], [0.3, -1.3]]))[1] == pytest.approx([0.177, -1.157], abs=0.03)
+
+
+def test_recovers_the_grip_of_tyres_that_skid():
+    commands = np.repeat(random_commands(60)[1] * [3, 1], 15, axis=0)
+    tyres = Physics(turn_gain=1.4, grip=3, track=0.4, wheelbase=0.3, front_load=0.6, load_shift=0.05)
+    poses = Dynamics("physical", 0.1, tyres).rollout(commands)
+    time = np.arange(len(poses)) / 10
+    physics, _ = fit(Motion(time[:-1], commands, time, poses))
+    assert (physics.grip, physics.turn_gain) == pytest.approx((3, 1.4), rel=0.05)
 
 
 def test_one_commanded_speed_cannot_tell_a_cap_from_a_gain():

@@ -13,6 +13,7 @@ from scout_learn.core.records import Motion
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.dynamics.fitting import choose_model, fit_models, split_tracks
+from scout_learn.learn.dynamics.manoeuvres import missing_manoeuvres
 from scout_learn.learn.dynamics.rollouts import HORIZONS, busiest_stretch, score
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.formats import mrclam
@@ -70,6 +71,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         },
         "models": scores,
         "parameters": parameters,
+        "missing": missing_manoeuvres(train),
         "seconds": {"train": train.seconds, "test": test.seconds},
         "seed": settings.seed,
         "data": {str(path): digest for path, digest in hashes.items()},
@@ -113,14 +115,23 @@ def describe(result: Json) -> Iterator[Block]:
     )
     yield Table(
         "The physical model",
-        ["parameter", "value", "standard error", "unit"],
+        ["parameter", "value", "standard error", "unit", "known"],
         [
-            [row["name"], row["value"], row["standard_error"], row["unit"]]
+            [
+                row["name"],
+                row["value"],
+                row["standard_error"],
+                row["unit"],
+                "well" if row["determined"] else "roughly",
+            ]
             for row in result["parameters"]
             if row["value"] is not None
         ],
     )
-    if unfixed := [row["name"] for row in result["parameters"] if not row["determined"]]:
-        yield f"This driving cannot fix {', '.join(unfixed)}. Limits show only when they are reached."
+    if result["missing"]:
+        yield (
+            "The twin has to guess at what this driving lacks. In an open space, record a drive in which you "
+            f"also: {'; '.join(result['missing'])}."
+        )
     yield result["summary"]
     yield f"Wrote {result['out']}."

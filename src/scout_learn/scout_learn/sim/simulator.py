@@ -83,7 +83,7 @@ class Simulator:
         streams = [np.random.default_rng([scenario.seed, 0x5C007]) for scenario in scenarios]
         self._keys = np.array([rng.integers(1 << 32) for rng in streams])
         self._floors = np.array([motion.draw_floor(floor, robot, rng, twin is not None) for rng in streams])
-        self._drivetrain = motion.Drivetrain(robot, self._floors, twin)
+        self._drivetrain = motion.Drivetrain(robot, self._floors, self._keys, twin)
         self.rude = (scenarios[0].rules.lidar if self._lidar == "auto" else self._lidar) == "rude"
         self._late = np.array([round(rng.uniform(0, _LATEST) / robot.period) for rng in streams]) * self.rude
         self._gather_worlds()

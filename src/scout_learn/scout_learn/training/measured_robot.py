@@ -52,7 +52,7 @@ def _response(motions: list[Motion], reached: Array) -> dict[str, float]:
     sane = [replace(m, commands=np.where(is_wild(m.commands, reached), np.nan, m.commands)) for m in motions]
     if sane and (track := resample(sane, natural_dt(sane))).driven_seconds >= _LEAST_DRIVING:
         with suppress(ScoutError):
-            physics, verdicts = identify(track)
+            physics, verdicts, _ = identify(track)
             fixed = {row["name"] for row in verdicts if row["determined"]}
             if fixed & _SLOWNESS:  # they trade against each other, so one is no use without the other
                 fixed |= _SLOWNESS

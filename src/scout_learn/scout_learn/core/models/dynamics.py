@@ -1,6 +1,6 @@
 """How a robot answers its commands: a physical model, and what a learned one adds to it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,13 @@ from scout_learn.core.models.physics import UNLIMITED, Physics
 from scout_learn.core.types import Array, Json
 
 _HISTORY_EDGES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7])  # s; commands are averaged between these
+ERROR_LASTS = 0.5  # s, for which an error that the model does not explain keeps its sign
+_POSE, _VELOCITY = 3, 5  # columns of a state
+_POSITIVE = [name for name in Physics._fields if name.startswith(("max_", "scrub_"))] + [
+    "track",
+    "grip",
+    "gyration",
+]
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,10 @@ class Dynamics:
     next_state: bool = False
     commanded: tuple[float, float] = (UNLIMITED, UNLIMITED)  # the largest (v, ω) that `model` was shown
     provenance: Json = field(default_factory=dict)  # data hashes, seed, held-out scores
+    # Other versions of `physics` that the data allow: for every field left open, its value in each.
+    plausible: dict[str, Array] = field(default_factory=dict)
+    # (4, 3) from `activity` to the standard deviation of what the physical model misses in a step
+    unexplained: Array = field(default_factory=lambda: np.zeros((4, 3)))
 
     def rollout(self, commands: Any) -> Array:
         """Poses (T + 1, 3) from rest at the origin, under commands (T, 2) that are `dt` apart."""
@@ -41,19 +52,23 @@ class Dynamics:
 
     def start(self, robots: int) -> Array:
         """The state of robots at rest: a row each of pose, velocity and earlier commands."""
-        return np.zeros((robots, 5 + 2 * self.memory))
+        return np.zeros((robots, _POSE + _VELOCITY + 2 * self.memory))
 
-    def step(self, state: Array, commands: Array) -> tuple[Array, Array]:
-        """The state after one `dt` under commands (N, 2), and the body-frame steps (N, 3)."""
-        state, steps = self.run(state, commands[:, None])
+    def step(self, state: Array, commands: Array, keys: Array | None = None) -> tuple[Array, Array]:
+        """The state after one `dt` under commands (N, 2), and the body-frame steps (N, 3).
+
+        With `keys` (N,), each robot is the plausible one that its whole number picks, and not the best fit.
+        """
+        state, steps = self.run(state, commands[:, None], keys)
         return state, steps[:, 0]
 
-    def run(self, state: Array, commands: Array) -> tuple[Array, Array]:
+    def run(self, state: Array, commands: Array, keys: Array | None = None) -> tuple[Array, Array]:
         """The same as `step`, for sequences of commands (N, T, 2)."""
         robots, count, _ = commands.shape
-        commands = np.concatenate([state[:, 5:].reshape(robots, self.memory, 2), commands], axis=1)
-        velocity, steps = self.physics.run(state[:, 3:5], commands, count, self.dt)
-        pose = state[:, :3]
+        pose, velocity, earlier = np.split(state, [_POSE, _POSE + _VELOCITY], axis=1)
+        commands = np.concatenate([earlier.reshape(robots, self.memory, 2), commands], axis=1)
+        physics = self.physics if keys is None else self.drawn(keys)
+        velocity, steps = physics.run(velocity, commands, count, self.dt)
         if self.model and self.next_state:
             pose, steps = follow(self.model, pose, steps)
         elif self.model:
@@ -63,10 +78,17 @@ class Dynamics:
             steps[driven] += self.model.predict(inputs[driven])
         return np.hstack([pose, velocity, commands[:, count:].reshape(robots, 2 * self.memory)]), steps
 
+    def drawn(self, keys: Array) -> Physics:
+        """The plausible robots that whole numbers (N,) pick."""
+        return self.physics._replace(
+            **{name: values[keys % len(values), None] for name, values in self.plausible.items()}
+        )
+
     @cached_property
     def memory(self) -> int:
         """How many commands before the present one matter."""
-        return max(self.physics.memory(self.dt), int(self._edges[-1]) - 1)
+        slowest = Physics(delay=np.append(self.plausible.get("delay", 0), self.physics.delay))
+        return max(slowest.memory(self.dt), int(self._edges[-1]) - 1)
 
     @cached_property
     def _edges(self) -> Array:
@@ -102,8 +124,15 @@ class Dynamics:
             "next_state": self.next_state,
             "commanded": self.commanded,
             "provenance": self.provenance,
+            "plausible": {name: values.tolist() for name, values in self.plausible.items()},
+            "unexplained": self.unexplained.tolist(),
         }
         save_model(path, "dynamics", header, self.model.arrays() if self.model else {})
+
+
+def activity(steps: Array, before: Array) -> Array:
+    """What errors grow with (..., 4): a step's length and turn, and how each differs from the step before."""
+    return np.abs(np.concatenate([steps[..., ::2], (steps - before)[..., ::2]], axis=-1))
 
 
 def integrate(steps: Array) -> Array:
@@ -145,12 +174,22 @@ def load_dynamics(path: str | Path) -> Dynamics:
         dynamics = Dynamics(
             header["name"], dt, physics, model, header["next_state"], (speed, turn_rate), provenance
         )
-        # A trial run finds parts that do not fit together now, and not in the middle of a simulation.
-        sound = 1e-3 <= dt <= 1 and 0 <= physics.delay <= 10 and physics.lag >= 0 and min(physics[6:-1]) > 0
-        if not (
-            sound
-            and dynamics.summary
-            and np.isfinite(dynamics.rollout(np.ones((dynamics.memory + 1, 2)))).all()
-        ):
+        if "plausible" in header:
+            plausible = {name: np.array(values, float) for name, values in header["plausible"].items()}
+            unexplained = np.array(header["unexplained"], float).reshape(4, 3)
+            dynamics = replace(dynamics, plausible=plausible, unexplained=unexplained)
+        if not _is_sound(dynamics):
             raise ValueError("a setting is out of range")
         return dynamics
+
+
+def _is_sound(dynamics: Dynamics) -> bool:
+    """A trial run finds parts that do not fit together now, and not in the middle of a simulation."""
+    keys = np.arange(max(map(len, dynamics.plausible.values()), default=1))
+    for physics in dynamics.physics, dynamics.drawn(keys):
+        timely = (physics.delay >= 0) & (physics.delay <= 10) & (physics.lag >= 0)
+        if not (np.all(timely) and all(np.all(getattr(physics, name) > 0) for name in _POSITIVE)):
+            return False
+    if not (1e-3 <= dynamics.dt <= 1 and dynamics.summary and np.isfinite(dynamics.unexplained).all()):
+        return False
+    return bool(np.isfinite(dynamics.rollout(np.ones((dynamics.memory + 1, 2)))).all())

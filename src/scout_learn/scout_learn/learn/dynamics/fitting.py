@@ -1,6 +1,7 @@
 """The candidate dynamics models, and the driving that they are fitted to and tested on."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -43,10 +44,12 @@ def split_tracks(learnt_from: list[Motion], tested_on: list[Motion]) -> tuple[Tr
 def fit_models(train: Track, family: str, seed: int, progress: Progress) -> tuple[list[Dynamics], list[Json]]:
     """The models, simplest first, and the physical one's parameters."""
     from scout_learn.learn.dynamics.identification import identify
+    from scout_learn.learn.dynamics.unexplained import fit_unexplained
 
     progress("Fitting dynamics", 0)
-    physics, parameters = identify(train)
-    models = [Dynamics("ideal", train.dt), Dynamics("physical", train.dt, physics)]
+    physics, parameters, plausible = identify(train)
+    physical = Dynamics("physical", train.dt, physics, plausible=plausible)
+    models = [Dynamics("ideal", train.dt), replace(physical, unexplained=fit_unexplained(physical, train))]
     progress("Fitting dynamics", 0.5)
     models += _learned(models[-1], train, family, seed)
     progress("Fitting dynamics", 1)

@@ -1,5 +1,6 @@
-"""Fitting the physical model by nonlinear least squares, and saying what the data cannot fix."""
+"""Fitting the physical model by nonlinear least squares, and saying what the data leave open."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +14,21 @@ from scout_learn.learn.dynamics.windows import MAX_DELAY, Windows
 from scout_learn.learn.estimators import evenly
 
 _FEW_WINDOWS, _MOST_WINDOWS = 100, 400  # to choose the limits on, and to make the last fit on
-_WORTH = 0.03  # share of the cost that a limit must remove
+_WORTH = 0.03  # share of the cost that a further part of the model must remove
 _GAINS_AND_CAPS = ("gain", "max_speed"), ("turn_gain", "max_turn_rate")
 _LOWEST_LIKELY_GAIN = 0.7
+_PLAUSIBLE = 64  # robots drawn from what the data leave open
+# Parts of the model that most robots do without, each with the values from which it is tried.
+_SLIDING = {"pivot": 0.0}, {"drift": 0.0}
+_SCRUB = {"scrub": 0.1, "scrub_turn_rate": 0.5}, {"scrub_speed": 0.5}
+_TYRES = {"track": 0.35, "wheelbase": 0.25, "gyration": 0.15, "front_load": 0.55, "load_shift": 0.03}
 
 
 class _Parameter(NamedTuple):
     unit: str
     low: float
     high: float
-    vague: float  # a standard error above this and a quarter of the value leaves it unfixed
+    vague: float  # a standard error above this and a quarter of the value leaves it open
 
 
 _PARAMETERS = {
@@ -39,7 +45,23 @@ _PARAMETERS = {
     "max_wheel_speed": _Parameter("m/s", 1e-3, 50, 0),
     "track": _Parameter("m", 0.03, 2, 0),
     "turn_loss": _Parameter("", 0, 1, 0.15),
+    "scrub": _Parameter("", -2, 1, 0.1),
+    "scrub_turn_rate": _Parameter("rad/s", 0.05, 5, 0),
+    "scrub_speed": _Parameter("m/s", 0.02, 50, 0),
+    "pivot": _Parameter("m", -1, 1, 0.01),
+    "drift": _Parameter("s", -1, 1, 0.02),
+    "grip": _Parameter("m/s²", 0.1, 20, 0),
+    "wheelbase": _Parameter("m", 0.01, 2, 0),
+    "gyration": _Parameter("m", 0.03, 1, 0),
+    "front_load": _Parameter("", 0.05, 0.95, 0.05),
+    "load_shift": _Parameter("s²/m", 0, 0.3, 0.02),
 }
+
+
+class Identified(NamedTuple):
+    physics: Physics
+    parameters: list[Json]  # each one's value and standard error, and whether the data determine it
+    plausible: dict[str, Array]  # as `Dynamics` holds them
 
 
 class _Fit(NamedTuple):
@@ -76,8 +98,7 @@ def _solve(windows: Windows, start: dict[str, float], noise: Array, evaluations:
     return _Fit(dict(zip(names, found.x.tolist(), strict=True)), found.cost, found.jac, shaped)
 
 
-def identify(track: Track) -> tuple[Physics, list[Json]]:
-    """The fitted model, and each parameter's value, standard error and whether the data fixes it."""
+def identify(track: Track) -> Identified:
     windows = Windows(track, _FEW_WINDOWS)
     speeds = np.sqrt(np.nanmean(windows.steps**2, axis=(0, 1))) / track.dt
     speeds[1] = speeds[0]
@@ -86,13 +107,7 @@ def identify(track: Track) -> tuple[Physics, list[Json]]:
     noise = 2 * np.abs(fit.errors).mean(axis=(0, 1)) * 20 * floor + floor
     noise[1] = noise[:2].max()
     start, confounded = _separate_gains_from_caps(fit.values, track)
-    fit = _solve(windows, start, noise)
-
-    # A limit that the robot never meets has no gradient, so each is tried from where it would bite.
-    for limit in _limits(track):
-        trial = _solve(windows, fit.values | limit | _unclipped(fit.values, limit), noise)
-        if fit.cost - trial.cost > _WORTH * fit.cost + 1e-3 * trial.errors.size:
-            fit = trial
+    fit = _add_parts(_solve(windows, start, noise), windows, noise, track)
     windows = Windows(track, _MOST_WINDOWS)
     fit = _solve(windows, fit.values, noise)
 
@@ -108,7 +123,31 @@ def identify(track: Track) -> tuple[Physics, list[Json]]:
         confounded += ["delay", "lag"]  # both fall between two poses
     for name in confounded:
         verdicts[name]["determined"] = False
-    return Physics(**fit.values), list(verdicts.values())
+    return Identified(Physics(**fit.values), list(verdicts.values()), _plausible(fit))
+
+
+def _add_parts(plain: _Fit, windows: Windows, noise: Array, track: Track) -> _Fit:
+    """Each part is kept only if it clearly explains more, so that noise is not taken for motion."""
+
+    def better(fit: _Fit, trial: _Fit) -> _Fit:
+        return trial if fit.cost - trial.cost > _WORTH * fit.cost + 1e-3 * trial.errors.size else fit
+
+    def extended(fit: _Fit, parts: Iterable[dict[str, float]]) -> _Fit:
+        for part in parts:
+            if "scrub" in fit.values or "scrub_speed" not in part:
+                fit = better(fit, _solve(windows, fit.values | part | _unclipped(fit.values, part), noise))
+        return fit
+
+    # A limit that the robot never meets has no gradient, so each is tried from where it would bite.
+    fit = extended(plain, _limits(track))
+    if "turn_gain" not in fit.values:
+        return fit
+    fit = extended(fit, _SLIDING + _SCRUB)
+    if "pivot" in fit.values or "drift" in fit.values:  # it slides, which skidding tyres may explain better
+        start = plain.values | _TYRES | {"grip": min(fit.values.get("max_acceleration", 5), 5)}
+        start |= {name: plain.values[name] / 4 for name in ("delay", "lag")}
+        fit = better(fit, extended(_solve(windows, start, noise, evaluations=20), _SCRUB))
+    return fit
 
 
 def _separate_gains_from_caps(values: dict[str, float], track: Track) -> tuple[dict[str, float], list[str]]:
@@ -162,7 +201,7 @@ def _limits(track: Track) -> list[dict[str, float]]:
     return [limit for possible, limit in limits if possible]
 
 
-def _standard_errors(fit: _Fit) -> Array:
+def _covariance(fit: _Fit) -> Array:
     """The sandwich estimate over whole windows, since errors within one are far from independent."""
     length, windows, _ = fit.errors.shape
     sizes = np.linalg.norm(fit.jacobian, axis=0) + 1e-30
@@ -170,15 +209,33 @@ def _standard_errors(fit: _Fit) -> Array:
     pulls = fit.errors * (1 + fit.errors**2) ** 0.25  # scaled as scipy scales the Jacobian for this loss
     scores = np.einsum("twcp,twc->wp", jacobian.reshape(length, windows, 3, -1), pulls)
     inverse = np.linalg.inv(jacobian.T @ jacobian + 1e-12 * np.eye(len(sizes)))
-    sandwich = ((scores @ inverse) ** 2).sum(axis=0) * windows / max(windows - len(sizes), 1)
+    sandwich = (scores @ inverse).T @ (scores @ inverse) * windows / max(windows - len(sizes), 1)
     # With few windows, or none that moves a parameter, the sandwich is too hopeful.
-    plain = inverse.diagonal() * max(np.mean(fit.errors**2 / (1 + fit.errors**2)), 1e-2)
-    return np.sqrt(np.maximum(sandwich, plain)) / sizes
+    plain = inverse * max(np.mean(fit.errors**2 / (1 + fit.errors**2)), 1e-2)
+    lacking = np.sqrt(np.maximum(1 - sandwich.diagonal() / plain.diagonal(), 0))
+    return (sandwich + plain * np.outer(lacking, lacking)) / np.outer(sizes, sizes)
+
+
+def _plausible(fit: _Fit) -> dict[str, Array]:
+    """Draws from the fit's covariance. What the data say nothing of varies as robots do, and no more."""
+    values = fit.values | {gain: 1.0 for gain, _ in _GAINS_AND_CAPS if gain not in fit.values}
+    covariance, fitted = np.eye(len(values)), len(fit.values)
+    covariance[:fitted, :fitted] = _covariance(fit)
+    errors = np.sqrt(covariance.diagonal())
+    _, low, high, vague = map(np.array, zip(*(_PARAMETERS[name] for name in values), strict=True))
+    best = np.array(list(values.values()))
+    draws = np.random.default_rng(0).multivariate_normal(
+        0 * best, covariance / np.outer(errors, errors), 50 * _PLAUSIBLE, check_valid="ignore"
+    )
+    robots = best + draws * np.minimum(errors, np.maximum(2 * vague, np.abs(best) / 8))
+    impossible = ((robots < low) | (robots > high) | (np.abs(draws) > 3)).sum(axis=1)
+    robots = robots[np.argsort(impossible, kind="stable")[:_PLAUSIBLE]].clip(low, high)
+    return dict(zip(values, robots.T, strict=True))
 
 
 def _verdicts(fit: _Fit) -> dict[str, Json]:
     """A parameter that was left at its default has no value, and is not determined."""
-    errors = dict(zip(fit.values, _standard_errors(fit).tolist(), strict=True))
+    errors = dict(zip(fit.values, np.sqrt(_covariance(fit).diagonal()).tolist(), strict=True))
     return {
         name: {
             "name": name,

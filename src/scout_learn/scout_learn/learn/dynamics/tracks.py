@@ -9,10 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from scout_learn.core.geometry import between
+from scout_learn.core.models.physics import SUBSTEPS
 from scout_learn.core.records import Motion
 from scout_learn.core.types import Array
 
-SUBSTEPS = 4  # commands are kept finer than poses, so that averaging them is not mistaken for lag
 _REST = 5.0  # s of commands before each stretch, zero if unknown, in which a model forgets the last one
 _SETTLING = 1.0  # s for which an unknown command spoils what follows
 _LONGEST_GLITCH = 2.0  # s
@@ -24,7 +24,7 @@ class Track:
     """Stretches of driving end to end. Row i holds the step from pose i to pose i + 1."""
 
     dt: float
-    fine_commands: Array  # (T, SUBSTEPS, 2) the mean over each substep
+    fine_commands: Array  # (T, SUBSTEPS, 2) finer than poses, so that averaging is not mistaken for lag
     poses: Array  # (T + 1, 3) heading unwrapped; NaN where not measured
     usable: Array  # (T,) whether the commands behind the step are known, and the pose does not jump
 

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from scout_learn.core.models.physics import Physics, approach
+from scout_learn.core.models.physics import SUBSTEPS, Physics, approach
+from scout_learn.core.models.tyres import skid
 from scout_learn.core.types import Array
-from scout_learn.learn.dynamics.tracks import SUBSTEPS, Track
+from scout_learn.learn.dynamics.tracks import Track
 from scout_learn.learn.estimators import evenly
 
 MAX_DELAY = 2.0  # s
@@ -28,7 +29,7 @@ class Windows:
         self._lead = math.ceil(MAX_DELAY / self.dt) * SUBSTEPS + 1
         substeps = rows[:, 0] * SUBSTEPS + np.arange(-self._lead, length * SUBSTEPS)[:, None]
         self._commands = track.fine_commands.reshape(-1, 2).take(substeps, axis=0, mode="clip")
-        self._velocity = (track.steps[rows[:, 0] - 1] + track.steps[rows[:, 0]]).T[::2] / (2 * self.dt)
+        self._velocity = (track.steps[rows[:, 0] - 1] + track.steps[rows[:, 0]]).T / (2 * self.dt)
         self.steps = track.steps[rows[:, self._warm_up :].T]  # (time, windows, 3)
 
     def errors(self, robots: Physics) -> Array:
@@ -45,11 +46,17 @@ class Windows:
             axis=1,
         )  # (time, robots, 2, windows)
         limits = np.concatenate([robots.max_acceleration, robots.max_turn_acceleration], axis=1)
-        velocity = np.where(np.isfinite(self._velocity), self._velocity, targets[0])
-        rolled = np.zeros((count // SUBSTEPS, *velocity.shape))
+        wheels = np.where(np.isfinite(self._velocity[::2]), self._velocity[::2], targets[0])
+        body = np.insert(wheels, 1, np.nan_to_num(self._velocity[1]), axis=1)
+        moved, part, skids = np.zeros((count // SUBSTEPS, *body.shape)), self.dt / SUBSTEPS, robots.skids
         for substep, target in enumerate(targets):
-            velocity, distance = approach(velocity, target, robots.lag, limits, self.dt / SUBSTEPS)
-            rolled[substep // SUBSTEPS] += distance
-        steps = robots.body_step(*rolled[self._warm_up :].transpose(2, 1, 0, 3))
+            wheels, rolled = approach(wheels, target, robots.lag, limits, part)
+            if skids:
+                body = skid(robots, body, rolled / part, part)
+                moved[substep // SUBSTEPS] += body * part
+            else:
+                moved[substep // SUBSTEPS, :, ::2] += rolled
+        distance, slide, turn = moved[self._warm_up :].transpose(2, 1, 0, 3)
+        steps = robots.body_step(distance, slide, turn, self.dt)
         errors = np.where(np.isfinite(self.steps), steps - self.steps, 0) / self.dt
         return (errors[:, 1:] + errors[:, :-1]) / 2  # a pose's noise cancels between its two steps

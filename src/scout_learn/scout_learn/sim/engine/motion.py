@@ -1,18 +1,20 @@
 """How commands become motion: the floor, the motors or a fitted twin, and wheel slip."""
 
 import math
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 import numpy as np
 from numba import njit
 
-from scout_learn.core.geometry import compose
 from scout_learn.core.models import physics
+from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.noise import gaussian, scramble
+from scout_learn.sim.engine.twin import Twins
 
 FloorName = Literal["nominal", "randomised", "slippery"]
+Twin = Dynamics
 
 # Each episode draws from these ranges, on top of the robot's profile.
 FLOORS = {
@@ -24,17 +26,6 @@ FLOORS = {
 SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
 _GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
 approach = njit(cache=True, fastmath=True)(physics.approach)  # the same motors, on single numbers
-
-
-class Twin(Protocol):
-    """What the simulator needs of a fitted dynamics model."""
-
-    @property
-    def dt(self) -> float: ...
-
-    def start(self, robots: int) -> Any: ...
-
-    def step(self, state: Any, commands: Array) -> tuple[Any, Array]: ...
 
 
 def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bool) -> Array:
@@ -52,18 +43,13 @@ def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bo
 class Drivetrain:
     """Turns commands into the step (robots, 3) that the wheels make in one period."""
 
-    def __init__(self, robot: Robot, floors: Array, twin: Twin | None) -> None:
-        self._period, self._floors, self._twin = robot.period, floors, twin
+    def __init__(self, robot: Robot, floors: Array, keys: Array, twin: Twin | None) -> None:
+        self._period, self._floors, self._twins = robot.period, floors, twin and Twins(twin, keys)
         self._history = np.zeros((len(floors), math.ceil(floors[:, DELAY].max() / robot.period) + 2, 2))
         self._motors = np.array([*robot.limits, *robot.accelerations, robot.lag])
         self.velocity = np.zeros((len(floors), 2))
         if twin:
             self._motors[2:] = 1e9, 1e9, 0  # the motors only pass on the floor's delay and gain
-            self._state, self._step, self._step_left = (
-                twin.start(len(floors)),
-                np.zeros((len(floors), 3)),
-                0.0,
-            )
 
     def keep(self, rows: Array) -> None:
         self._floors, self._history, self.velocity = (
@@ -71,35 +57,24 @@ class Drivetrain:
             self._history[rows],
             self.velocity[rows],
         )
-        if self._twin:
-            self._state, self._step = self._state[rows], self._step[rows]
+        if self._twins:
+            self._twins.keep(rows)
 
     def put(self, rows: Array, other: "Drivetrain") -> None:
         """These robots become the other's, which are at rest."""
         if (missing := other._history.shape[1] - self._history.shape[1]) > 0:
             self._history = np.pad(self._history, [(0, 0), (0, missing), (0, 0)])
         self._floors[rows], self._history[rows], self.velocity[rows] = other._floors, 0, 0
-        if self._twin:
-            self._state[rows], self._step[rows] = other._state, 0
+        if self._twins and other._twins:
+            self._twins.put(rows, other._twins)
 
     def advance(self, commands: Array) -> Array:
         step = _run_motors(commands, self._history, self.velocity, self._floors, self._motors, self._period)
-        return self._run_twin(self._twin, step) if self._twin else step
-
-    def _run_twin(self, twin: Twin, ideal: Array) -> Array:
-        commands = np.column_stack(
-            [np.copysign(np.hypot(ideal[:, 0], ideal[:, 1]), ideal[:, 0]), ideal[:, 2]]
-        )
-        total, remaining = np.zeros_like(ideal), self._period
-        while remaining > 1e-9:  # the twin has its own period, so its steps are split between ours
-            if self._step_left <= 1e-9:
-                self._state, self._step = twin.step(self._state, commands / self._period)
-                self._step_left = twin.dt
-            taken = min(remaining, self._step_left)
-            total = compose(total, self._step * (taken / twin.dt))
-            remaining, self._step_left = remaining - taken, self._step_left - taken
-        self.velocity = total[:, ::2] / self._period
-        return total
+        if self._twins:
+            passed_on = np.column_stack([np.copysign(np.hypot(*step.T[:2]), step[:, 0]), step[:, 2]])
+            step = self._twins.advance(passed_on / self._period, self._period)
+            self.velocity = step[:, ::2] / self._period
+        return step
 
 
 @njit(cache=True, fastmath=True)
@@ -141,7 +116,7 @@ def move(
     track: float,
     gyro: bool,
 ) -> None:
-    """Odometry believes the wheels' step; the true pose loses what each wheel slips."""
+    """Odometry believes the wheels, which feel no sliding; the true pose loses what each wheel slips."""
     for robot in range(len(poses)):
         forward, sideways, turn = steps[robot, 0], steps[robot, 1], steps[robot, 2]
         bits = scramble(keys[robot] - scramble(tick + 1))
@@ -151,7 +126,8 @@ def move(
         )
         true_turn = (right - left) / track
         _advance(poses[robot], (left + right) / 2, sideways * (1 - floors[robot, SLIP]), true_turn)
-        _advance(odometry[robot], forward, sideways, turn + _GYRO_SEES * gyro * (true_turn - turn))
+        believed_turn = turn + _GYRO_SEES * gyro * (true_turn - turn)
+        _advance(odometry[robot], forward, forward * math.tan(turn / 2), believed_turn)
 
 
 @njit(cache=True, fastmath=True)
