@@ -11,11 +11,11 @@ from scout_learn.core.portable import relative_to
 from scout_learn.core.robot import load_robot
 from scout_learn.evaluation import results, trial
 from scout_learn.evaluation.conditions import MAX_EPISODES, Conditions
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.jobs import evaluate
 from scout_learn.sim.drivers.go_to_goal import GoToGoal
 from scout_learn.sim.rollout import rollout
 from scout_learn.sim.simulator import Simulator
-from scout_learn.sim.worlds.catalogue import open_worlds
 from tiny_models import wall_detector
 
 QUICK = "--no-safety", "--no-baseline"

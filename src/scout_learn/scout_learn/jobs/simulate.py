@@ -30,12 +30,12 @@ class Settings(Habits, SimulationSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.evaluation.worlds import open_worlds
     from scout_learn.logs.formats.traces import write_traces
     from scout_learn.sim.drivers.expert import Expert
     from scout_learn.sim.drivers.pushes import Pushes
     from scout_learn.sim.rollout import record
     from scout_learn.sim.simulator import Outcome, Simulator
-    from scout_learn.sim.worlds.catalogue import open_worlds
 
     robot, twin = load_robot(settings.robot), settings.twin()
     habits = NO_HABITS.overruled_by(settings.only(Habits), robot)

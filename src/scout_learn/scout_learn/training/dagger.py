@@ -78,7 +78,7 @@ def train_as_shown(teaching: "Teaching", recipe: Recipe, progress: Progress, wor
 
 
 def _course(recipe: Recipe, pupil: "Pupil", teaching: "Teaching | None") -> "Course":
-    from scout_learn.sim.worlds.catalogue import open_worlds
+    from scout_learn.evaluation.worlds import open_worlds
     from scout_learn.sim.worlds.made_up import MadeUp, Rerouted
     from scout_learn.training.course import Course
     from scout_learn.training.practice import Practice
