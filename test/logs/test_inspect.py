@@ -40,7 +40,7 @@ def test_the_report_in_words(good, capsys):
     ("topic", "can_fit"),
     [
         ("scan", {"dynamics"}),
-        ("odom", {"policy", "detector"}),
+        ("odom", {"policy", "dynamics", "detector"}),
         ("cmd_vel", {"detector"}),
         ("tf_static", {"dynamics"}),
     ],
@@ -49,7 +49,7 @@ def test_it_says_what_can_be_fitted_and_what_to_record(tmp_path, scout, topic, c
     path = write_bag(tmp_path / "bag", edited(usual_drive(), f"/{topic}", lambda _: None))
     (bag,) = scout("inspect", path, "--plot", tmp_path / "bag.png")["bags"]
     assert {model for model, possible in bag["can_fit"].items() if possible} == can_fit
-    assert topic in bag["advice"][0] and topic in bag["problems"][0]
+    assert topic in bag["advice"][0] and (topic == "odom" or topic in bag["problems"][0])
     assert main(["inspect", str(path)]) == 0
 
 

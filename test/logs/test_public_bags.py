@@ -1,5 +1,6 @@
 """Bags that other people recorded."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -54,6 +55,7 @@ def test_every_robots_bag_is_read_with_the_right_counts(data, scout, refused):
         assert (bag["usable_seconds"] > 20) == (name not in ("challenge_scan_only", "sim_neato_all_inf")), (
             name
         )
+        assert not re.search("two senders|disagree|scans again", str(bag["problems"])), name
         assert not bag["lidar"]["self_hits"] and not bag["clock"]["jumps"], name
     assert "ros1_format_v1.bag: is in the old" in refused("inspect", data / "bags" / "ros1_format_v1.bag")
 

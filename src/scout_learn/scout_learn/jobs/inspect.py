@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from scout_learn.core.file_kinds import PLOT
@@ -21,16 +22,19 @@ class Settings(BagSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.learn.dynamics.fitting import split_tracks
+    from scout_learn.learn.splits import split_scans
     from scout_learn.logs.each_bag import for_each_bag
     from scout_learn.logs.formats.bags import find_bags
-    from scout_learn.logs.inspection import blank_findings, inspect_bag
+    from scout_learn.logs.inspection import Splits, blank_findings, inspect_bag
 
     if settings.plot:
         from scout_learn.report import figures, inspection
 
         figures.check_picture(settings.plot)
         inspection.check_count(len(find_bags(settings.bags)))
-    outcomes = for_each_bag(inspect_bag, settings.bags, settings, progress)
+    splits = Splits(split_scans, partial(split_tracks, tested_on=[]))
+    outcomes = for_each_bag(partial(inspect_bag, splits=splits), settings.bags, settings, progress)
     if settings.plot:
         sketches = {str(path): sketch for path, (_, sketch) in outcomes.results.items()}
         figures.save(inspection.draw(sketches), settings.plot)

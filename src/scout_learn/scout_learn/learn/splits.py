@@ -1,13 +1,15 @@
 """Splits by time block or by group. Neighbouring rows of a log are near copies, so never by row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Array
 
 TEST_SHARE = 0.3
+_FEWEST_SCANS = 20
 
 
 class Split(NamedTuple):
@@ -19,6 +21,20 @@ def split_by_time(time: Array, share: float = TEST_SHARE, gap: float = 0.0) -> S
     """Hold out the last `share` of the time. The `gap` before it goes to neither side."""
     cut = time.max() - share * np.ptp(time)
     return Split(time <= cut - gap, time > cut)
+
+
+def split_scans(*times: Array, tested: Sequence[bool] = ()) -> Split:
+    """The scans of bags, end to end. Holds out the `tested` bags or, with none, the end of each."""
+    if any(tested):
+        test = np.repeat(tested, [len(time) for time in times])
+    else:
+        test = np.concatenate([split_by_time(time).test for time in times])
+    if np.sum(~test) < _FEWEST_SCANS or not test.any():
+        raise ScoutError(
+            f"only {np.sum(~test)} usable scans to learn from and {test.sum()} to test on; "
+            "record a longer drive"
+        )
+    return Split(~test, test)
 
 
 def split_by_group(groups: Array, share: float = TEST_SHARE) -> Split:

@@ -48,9 +48,12 @@ def check_scans(bag: Bag, drive: Drive, robot: Robot) -> CheckedScans:
     check_mount(ranges, np.nan_to_num(motion.pose), runs, robot.lidar, source)
     for fault in map(Reason, np.unique(faults[faults > 0])):
         when = scans.received[faults == fault]
-        bag.note(
-            f"{len(when)} scans from {when[0]:.0f} s to {when[-1]:.0f} s are left out: {fault.explanation}"
+        which = (
+            f"{len(when)} scans from {when[0]:.0f} s to {when[-1]:.0f} s are"
+            if len(when) > 1
+            else "a scan is"
         )
+        bag.note(f"{which} left out: {fault.explanation}")
     return CheckedScans(ranges, nearest, faults)
 
 
@@ -78,7 +81,7 @@ def _find_faults(ranges: Array, times: Array, motion: OdometryAtScans, runs: Arr
         due, pose = views.due(dt[rows]), np.nan_to_num(pose)
         reading = Reading(seen, pose, velocity, np.zeros(pieces), dt[rows], measured[rows])
         fault = np.maximum(fault, check.check(reading, views, due, in_control=False))
-        views.add(due, seen, seen, pose, velocity[:, 1])
+        views.add(due[fault[due] != Reason.SCANS_FROZEN], seen, seen, pose, velocity[:, 1])
         counted = (starts + step < len(times)) & ((step >= _RUN_UP) | (starts == 0))
         faults[rows[counted]], repeats[rows[counted]] = fault[counted], check.repeated_for[counted] > 0
     return _in_hindsight(faults, repeats, dt)

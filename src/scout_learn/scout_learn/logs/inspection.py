@@ -23,6 +23,7 @@ from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import Labels, find_labels
+from scout_learn.logs.load import motion_from_scans
 from scout_learn.logs.motion import find_motion
 from scout_learn.logs.profile import find_robot, lidar_geometry
 from scout_learn.logs.settings import BagSettings
@@ -42,6 +43,13 @@ class Sketch(NamedTuple):
     robot: Robot | None
 
 
+class Splits(NamedTuple):
+    """How each fit holds out its test data. Each raises a ScoutError if there is too little."""
+
+    policy: Callable[[Array], object]  # given the usable scans' times
+    dynamics: Callable[[list[Motion]], object]
+
+
 def blank_findings(path: object) -> Json:
     """The findings of a bag that holds nothing."""
     return {
@@ -57,8 +65,8 @@ def blank_findings(path: object) -> Json:
     }
 
 
-def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
-    """Runs the steps that the loaders run, so that it cannot disagree with them."""
+def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, Sketch]:
+    """Runs the steps that the loaders and the fits begin with, so that it cannot disagree with them."""
     drive = Drive(bag, settings, ROLES)
     findings, problems = blank_findings(bag.path), list[str]()
 
@@ -103,7 +111,10 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
             "reply_time": labels.reply_time,
             "goal_source": next(iter(goals or [None])),
         }
-    motions = attempt(find_motion) or []
+    motions = []
+    if robot and checked and "applied" in drive.streams and not drive.streams.keys() & {"odom", "pose"}:
+        motions = attempt(partial(motion_from_scans, bag, robot=robot, trusted=checked.trusted)) or []
+    motions = motions or attempt(find_motion) or []
     if "applied" in drive.streams and (hold := attempt(lambda _: drive.hold)):
         findings["command_hold"] = {
             "seconds": hold.seconds if hold.seconds < math.inf else 0,
@@ -111,8 +122,13 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Sketch]:
         }
     sees = checked is not None and bool(checked.trusted.any())
     findings["can_fit"] = {
-        "policy": sees and bool(findings["goal_source"]),
-        "dynamics": bool(motions),
+        "policy": bool(
+            sees
+            and labels
+            and findings["goal_source"]
+            and attempt(lambda _: splits.policy(drive.streams["scan"].time[labels.rows]))
+        ),
+        "dynamics": bool(motions and attempt(lambda _: splits.dynamics(motions))),
         "detector": sees,
     }
     findings["problems"] = [*bag.problems, *problems, *_faults(drive, findings, motions)]
@@ -171,8 +187,8 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
     resets = sum(after.time[0] - before.time[-1] < 1 for before, after in pairwise(drive.odometry))
     if breaks := max(len(clock.jumps), resets):
         yield f"the clock jumps or the odometry is reset {breaks} times; episodes are split there"
-    for role, count in drive.recording.counts.items():
-        if role in ("odom", "command", "pose") and (bad := count - len(drive.streams.get(role, ()))):
+    for role, bad in drive.recording.unsound.items():
+        if role in ("odom", "command", "pose") and bad:
             yield f"{bad} messages on {topics[role]} hold NaN or infinity, and were left out"
     refused = sum(
         np.diff(m.command_time, append=m.pose_time[-1])[np.isnan(m.commands[:, 0])].sum() for m in motions
@@ -187,7 +203,7 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
 def _advice(drive: Drive, findings: Json, labels: Labels | None) -> Iterator[str]:
     wanted = {"scan": "scan", "odom": "odom", "command": "cmd_vel"}
     missing = [topic for role, topic in wanted.items() if role not in drive.streams]
-    if not findings["lidar"] or not findings["lidar"]["mount"]:
+    if "tf_static" not in drive.recording.topics and not (findings["lidar"] and findings["lidar"]["mount"]):
         missing.append("tf_static")
     if missing:
         yield f"record {', '.join(missing)} too"

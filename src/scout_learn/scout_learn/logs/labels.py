@@ -7,13 +7,15 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.reasons import Reason
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import answers, as_held, is_moving
+from scout_learn.logs.align.commands import CLEAR_MOTION, answers, as_held, is_moving
 from scout_learn.logs.align.drive import NO_COMMANDS, Drive
-from scout_learn.logs.align.recording import RETURNS, has_geometry
+from scout_learn.logs.align.recording import RETURNS, Stream, has_geometry
+from scout_learn.logs.align.senders import idle_zeros, intruders
 from scout_learn.logs.align.series import latest, longest_step, period
 from scout_learn.logs.align.topics import TELEOP_TOPICS, known_as
 
 _LAST_WORD = 0.5  # s for which the last command of all still counts as driving
+_SILENCE = 0.5  # s between commands, from which a sender has surely paused
 _HANDOVER = 0.02  # s by which a command and the word of who sent it may be heard out of order
 _OTHERS = "not driven by a human"
 
@@ -39,18 +41,20 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     """`faults` are those of `check_scans`."""
     if "command" not in drive.streams:
         raise ScoutError(NO_COMMANDS)
-    scans, sent, odometry = drive.streams["scan"], drive.streams["command"], drive.odometry_at_scans
+    scans, sent, odometry = drive.streams["scan"], _drivers_commands(drive), drive.odometry_at_scans
     rows, held, reply_time = answers(scans, sent)
     times, values = as_held(sent, drive.hold.seconds, drive.outages)
     in_force = np.vstack([values, [np.nan, np.nan]])[latest(times, scans.heard)]
     label = np.where(held[:, None], in_force, sent.values[rows])
     episode = np.cumsum(drive.breaks(scans, drive.resets))
-    others = _others_driving(drive, rows)
+    others = _others_driving(drive, sent, rows)
     abandoned = (scans.heard > sent.heard[-1] + _LAST_WORD) & ~is_moving(odometry.velocity)
     active = (is_moving(label) & ~abandoned) | others  # a stop that a human takes over for is a lesson
     driven = _between_first_and_last(~held, episode)
     reasons = {
         _OTHERS: others,
+        "two senders of commands": _contested(drive, sent),
+        "driven from another topic": held & _overridden(drive, sent, label),
         "no command in force": np.isnan(label[:, 0]),
         "idle at the ends": ~_between_first_and_last(active, episode),
         # Where nearly every scan gets its own answer, an older command is not the driver's view of it.
@@ -72,9 +76,42 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     return Labels(kept, label[kept], episodes, float(lasts[kept].sum()), lost, reply_time)
 
 
-def _others_driving(drive: Drive, command_rows: Array) -> Array:
+def _drivers_commands(drive: Drive) -> Stream:
+    sent = drive.streams["command"]
+    if (idle := idle_zeros(sent.heard, is_moving(sent.values))).any():
+        drive.note(
+            f"{sent.topic} has two senders: {idle.sum()} stops between the driver's commands, as from an "
+            "idle joystick, are not learnt. Give each its own topic"
+        )
+    return sent.take(~idle)
+
+
+def _contested(drive: Drive, sent: Stream) -> Array:
+    """Scans during which the commands go to and fro faster than any driver could answer its lidar."""
+    scans = drive.streams["scan"]
+    found = intruders(sent.heard, sent.values, 2 * CLEAR_MOTION, 1.5 * period(scans.time))
+    if len(found):
+        drive.note(
+            f"{sent.topic} has two senders that contradict each other from {found[0]:.0f} s to "
+            f"{found[-1]:.0f} s; those scans are left out. Give each its own topic"
+        )
+    return np.searchsorted(found, scans.heard + _SILENCE) > np.searchsorted(found, scans.heard - _SILENCE)
+
+
+def _overridden(drive: Drive, sent: Stream, label: Array) -> Array:
+    """Scans at which the driver had fallen silent and the base was told something else, as in a recovery."""
+    scans, applied = drive.streams["scan"], drive.streams.get("applied")
+    if not applied or applied.topic == sent.topic:
+        return np.zeros(len(scans), bool)
+    last, rows = latest(sent.heard, scans.heard), answers(scans, applied).rows
+    silent = np.diff(sent.heard, append=np.inf)[last] > min(3 * period(sent.heard), _SILENCE)
+    since = (rows >= 0) & (applied.heard[rows] > sent.heard[last])
+    return silent & since & (np.abs(applied.values[rows] - label) > CLEAR_MOTION).any(axis=1)
+
+
+def _others_driving(drive: Drive, sent: Stream, command_rows: Array) -> Array:
     """Scans whose answer came from the policy, or from nobody."""
-    scans, sent, driver = drive.streams["scan"], drive.streams["command"], drive.streams.get("driver")
+    scans, driver = drive.streams["scan"], drive.streams.get("driver")
     if driver is None or (driver.values == b"none").all():  # a policy in shadow sends nothing
         return np.zeros(len(scans), bool)
     # Whoever names the commands to clone has said who the teacher is.

@@ -10,16 +10,17 @@ from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.series import latest, period
 
 _WILD = 3.0  # times the fastest motion
+_TAP = 0.25  # s for which a key is pressed
 _KEEPS_UP = 2 / 3  # share of the commands, below which a base is at its limit and not just sluggish
 
 
-def fastest(drives: Iterable[tuple[Array, Array]]) -> Array:
-    """The speed and turn rate reached in these times and velocities, for a second, so not by jitter."""
+def fastest(drives: Iterable[tuple[Array, Array]], lasting: float = 1.0) -> Array:
+    """The speed and turn rate reached in these times and velocities. Jitter does not last that many s."""
     steady = []
     for times, velocities in drives:
-        second = int(np.clip(round(1 / max(period(times), 1e-3)), 1, len(times)))
+        rows = int(np.clip(round(lasting / max(period(times), 1e-3)), 1, len(times)))
         totals = np.cumsum(np.vstack([np.zeros(2), velocities]), axis=0)
-        steady.append(np.abs(totals[second:] - totals[:-second]) / second)
+        steady.append(np.abs(totals[rows:] - totals[:-rows]) / rows)
     return np.array([np.quantile(rates[rates >= rates.mean() - 1e-9], 0.95) for rates in np.vstack(steady).T])
 
 
@@ -35,8 +36,8 @@ def find_limits(drive: Drive) -> Array:
     paths = [travel(poses.time, poses.values[:, :3]) for poses in drive.odometry]
     spans = [ticks for ticks, _ in paths] or [np.arange(times[0], times[-1] + 1, TICK)]
     commands = np.nan_to_num(np.vstack([commands, np.zeros(2)]))
-    asked = reached = fastest((ticks, commands[latest(times, ticks)]) for ticks in spans)
-    if paths:
-        reached = fastest((ticks, np.diff(totals, axis=0, prepend=0) / TICK) for ticks, totals in paths)
-    greatest = np.where(is_wild(sent.values, reached), reached, np.abs(sent.values)).max(axis=0)
-    return np.where(reached >= _KEEPS_UP * asked, greatest, reached)
+    asked = [(ticks, commands[latest(times, ticks)]) for ticks in spans]
+    made = [(ticks, np.diff(totals, axis=0, prepend=0) / TICK) for ticks, totals in paths] or asked
+    reached = fastest(made)
+    greatest = np.where(is_wild(sent.values, fastest(made, _TAP)), reached, np.abs(sent.values)).max(axis=0)
+    return np.where(reached >= _KEEPS_UP * fastest(asked), greatest, reached)

@@ -9,6 +9,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.features import Observation
 from scout_learn.core.reasons import Reason
@@ -24,11 +26,12 @@ from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 from scout_learn.logs.labels import find_labels
 from scout_learn.logs.motion import find_motion
-from scout_learn.logs.profile import find_robot, with_shared_limits
+from scout_learn.logs.profile import find_robot, require_one_robot, with_shared_limits
 from scout_learn.logs.settings import BagSettings
 
 _SCAN_ROLES = ("scan", "odom", "command", "applied", "driver", "profile", "tf_static", "tf")
 _MOTION_ROLES = ("odom", "pose", "applied", "profile")
+_MOVED_AT_ONCE = 10_000  # rows
 
 
 class Scans(NamedTuple):
@@ -46,6 +49,7 @@ def load_demonstrations(
     """The tables can be fitted together: their goals are from one source, the best that every bag has."""
     outcomes = for_each_bag(_demonstrations, paths, settings, progress)
     found, offers = outcomes.results, [goals for _, goals in outcomes.results.values()]
+    require_one_robot({path: table.robot for path, (table, _) in found.items()}, settings)
     source = next(source for source in offers[0] if all(source in goals for goals in offers))
     if better := {table.goal_source for table, _ in found.values()} - {source}:
         lacking = next(path for path, (_, goals) in found.items() if not better <= goals.keys())
@@ -56,10 +60,7 @@ def load_demonstrations(
         velocity = table.observation.velocity * measured
         observation = table.observation._replace(goal=goals[source], velocity=velocity)
         robot = with_shared_limits(table.robot, robots)
-        commands = table.commands.clip(-robot.limits, robot.limits)
-        tables[path] = replace(
-            table, robot=robot, goal_source=source, observation=observation, commands=commands
-        )
+        tables[path] = replace(table, robot=robot, goal_source=source, observation=observation)
     return tables, outcomes.notes
 
 
@@ -68,17 +69,15 @@ def load_motion(
 ) -> tuple[dict[Path, list[Motion]], list[str]]:
     """The poses are ground truth if a bag has that, and else the better of odometry and matched scans."""
     outcomes = for_each_bag(_motion, paths, settings, progress)
-    matched = [path for path, (_, from_scans) in outcomes.results.items() if from_scans]
-    notes = [
-        f"{path}: the poses come from its scans, as its odometry is missing or slips" for path in matched
-    ]
-    return {path: motions for path, (motions, _) in outcomes.results.items()}, outcomes.notes + notes
+    require_one_robot({path: robot for path, (_, robot) in outcomes.results.items() if robot}, settings)
+    return {path: motions for path, (motions, _) in outcomes.results.items()}, outcomes.notes
 
 
 def load_scans(
     paths: Iterable[Path], settings: BagSettings, progress: Progress = silent
 ) -> tuple[dict[Path, Scans], list[str]]:
     outcomes = for_each_bag(_scans, paths, settings, progress)
+    require_one_robot({path: scans.robot for path, scans in outcomes.results.items()}, settings)
     return outcomes.results, outcomes.notes
 
 
@@ -95,32 +94,40 @@ def _demonstrations(bag: Bag, settings: BagSettings) -> tuple[Demonstrations, di
     velocity *= drive.has_odometry
     del drive  # the odometry of a long bag is worth freeing before the table is made
     source = next(iter(goals))
-    observation = Observation(ranges[rows], goals[source], velocity, nearest[rows])
+    observation = Observation(_compacted(ranges, rows), goals[source], velocity, nearest[rows])
     return Demonstrations(robot, source, time, labels.episode, observation, labels.commands), goals
 
 
-def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], bool]:
+def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], Robot | None]:
     drive = Drive(bag, settings, _MOTION_ROLES)
+    robot = drive.profile
     if (
         "applied" in drive.streams
         and not drive.ground_truth
         and any(t.type_name == cdr.SCAN for t in bag.counts)
     ):
-        from scout_learn.logs.place.runs import locate_scans
-        from scout_learn.logs.place.true_motion import matched_poses
-
         try:
             seen = Drive(bag, settings, [*_MOTION_ROLES, "scan", "tf_static", "tf"])
             seen.require_scans()
             robot = find_robot(seen)
-            if matched := matched_poses(
-                locate_scans(bag, seen, robot, check_scans(bag, seen, robot).trusted)
-            ):
-                return find_motion(seen, matched), True
-        except ScoutError:
+            if motions := motion_from_scans(bag, seen, robot, check_scans(bag, seen, robot).trusted):
+                bag.note("the poses come from its scans, as its odometry is missing or slips")
+                return motions, robot
+        except ScoutError as error:
             if not drive.odometry:
                 raise
-    return find_motion(drive), False
+            if robot:
+                bag.note(f"only its odometry is used: {error}")
+    return find_motion(drive), robot
+
+
+def motion_from_scans(bag: Bag, drive: Drive, robot: Robot, trusted: Array) -> list[Motion]:
+    """Nothing if odometry is as good."""
+    from scout_learn.logs.place.runs import locate_scans
+    from scout_learn.logs.place.true_motion import matched_poses
+
+    matched = matched_poses(locate_scans(bag, drive, robot, trusted))
+    return find_motion(drive, matched) if matched else []
 
 
 def _scans(bag: Bag, settings: BagSettings) -> Scans:
@@ -139,4 +146,12 @@ def _scans(bag: Bag, settings: BagSettings) -> Scans:
             raise ScoutError(f"has no scan after the first message on {label.topic}; record them together")
         labels = label.values[rows[kept]]
     del drive
-    return Scans(robot, scans.received[kept], checked.ranges[kept], labels)
+    return Scans(robot, scans.received[kept], _compacted(checked.ranges, np.flatnonzero(kept)), labels)
+
+
+def _compacted(table: Array, rows: Array) -> Array:
+    """`table[rows]` for rising rows, in the table's own memory: a long bag's does not fit twice."""
+    for start in range(0, len(rows), _MOVED_AT_ONCE):
+        moved = rows[start : start + _MOVED_AT_ONCE]
+        table[start : start + len(moved)] = table[moved]
+    return table[: len(rows)]

@@ -10,9 +10,9 @@ import numpy as np
 from scout_learn.core.geometry import to_world
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.recording import BEAMS, NUMBER, Stream, frame_name
+from scout_learn.logs.align.recording import BEAMS, Stream, frame_name
 from scout_learn.logs.align.series import latest
-from scout_learn.logs.formats import cdr
+from scout_learn.logs.binning import read_ranges
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
 
@@ -28,20 +28,27 @@ class Moment(NamedTuple):
 
 def moments(bag: Bag, drive: Drive) -> Iterator[Moment]:
     scans, odometry = drive.streams["scan"], drive.streams.get("odom")
-    row_of = {int(number): row for row, number in enumerate(scans.values[:, NUMBER])}
     newest = latest(odometry.received, scans.received) if odometry else np.full(len(scans), -1)
     resumed = np.diff(np.searchsorted(drive.outages, scans.time), prepend=0) > 0
-    goals, topics = _goals(drive), [topic for topic in bag.counts if topic[:2] == (scans.topic, cdr.SCAN)]
-    every_scan = (ranges for batch in bag.read(topics) for ranges in np.asarray(batch.columns.ranges))
-    for number, ranges in enumerate(every_scan):
-        if (row := row_of.get(number)) is None:
-            continue
+    goals = _goals(drive)
+    for row, ranges in enumerate(_in_time_order(bag, scans)):
         first, step, low, high = scans.values[row, :BEAMS].tolist()
         scan = Fields(angle_min=first, angle_increment=step, range_min=low, range_max=high)
         scan.header, scan.ranges = _header(bag, scans, row), ranges[: int(scans.values[row, BEAMS])]
         odom = _odometry(bag, odometry, newest[row]) if odometry and newest[row] >= 0 else None
         x, y = goals[row].tolist()
         yield Moment(scan, odom, None if math.isnan(x) else (x, y), bool(resumed[row]))
+
+
+def _in_time_order(bag: Bag, scans: Stream) -> Iterator[Array]:
+    """Each scan's ranges. Those that the file holds too early wait for their turn."""
+    waiting: dict[int, Array] = {}
+    due = 0
+    for rows, ranges in read_ranges(bag, scans):
+        waiting.update(zip(rows.tolist(), ranges, strict=True))
+        while due in waiting:
+            yield waiting.pop(due)
+            due += 1
 
 
 def _goals(drive: Drive) -> Array:

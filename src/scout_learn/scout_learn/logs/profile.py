@@ -1,17 +1,22 @@
 """The robot that made a bag: its profile if there is one, corrected and completed by what the bag shows."""
 
 import math
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.geometry import wrap
 from scout_learn.core.robot import BUILT_IN, Lidar, Robot, load_robot
 from scout_learn.core.settings import declarations
 from scout_learn.logs.align.commands import is_moving
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.frames import find_mount
+from scout_learn.logs.align.frames import find_mount, missing_link
 from scout_learn.logs.align.recording import (
     BEAMS,
     FIRST_ANGLE,
@@ -24,14 +29,27 @@ from scout_learn.logs.align.recording import (
 from scout_learn.logs.align.series import latest, period
 from scout_learn.logs.limits import find_limits
 from scout_learn.logs.self_hits import find_self_hits
+from scout_learn.logs.settings import BagSettings
 
 _DERIVED = "recorded robot"
 _UNKNOWN_BODY = 0.35  # m from the lidar within which a steady hit may be the robot
+_SAME_PLACE = 0.03  # m
+_SAME_LIDAR: dict[str, Callable[[float, float], bool]] = {
+    **dict.fromkeys(["x", "y", "z"], partial(math.isclose, abs_tol=_SAME_PLACE)),
+    **dict.fromkeys(["roll", "pitch", "yaw"], lambda one, other: abs(wrap(one - other)) < 0.1),
+    **dict.fromkeys(["beams", "field_of_view", "range_max"], partial(math.isclose, rel_tol=0.2)),
+}
 
 
 def find_robot(drive: Drive) -> Robot:
     """The bag's transform wins over the profile's mount."""
     mount, named = find_mount(drive.recording), drive.settings.robot
+    if not mount and (why := missing_link(drive.recording)):
+        if not drive.profile:
+            raise ScoutError(
+                f"{why}; correct the frame's name or its transform, or name the robot with --robot"
+            )
+        drive.note(f"{why}; the profile's mount is used")
     if not (mount or drive.profile):
         raise ScoutError(
             "has no transform from the base to the lidar; name the robot with --robot, or record tf_static"
@@ -58,6 +76,26 @@ def with_shared_limits(robot: Robot, others: list[Robot]) -> Robot:
         return robot
     speed, turn_rate = np.max([other.limits for other in others if other.name == _DERIVED], axis=0).tolist()
     return replace(robot, max_speed=speed, max_turn_rate=turn_rate)
+
+
+def require_one_robot(robots: Mapping[Path, Robot], settings: BagSettings) -> None:
+    """Bags that are fitted together must be one robot's. Whoever names the robot has said that they are."""
+    for (one, robot), (other, its_robot) in pairwise({} if settings.robot else robots.items()):
+        if found := ", ".join(_differences(robot, its_robot)):
+            raise ScoutError(
+                f"{one} and {other} are from different robots ({found}); "
+                "fit each by itself or, if the robot is the same, name it with --robot"
+            )
+
+
+def _differences(one: Robot, other: Robot) -> Iterator[str]:
+    body = () if one.assumed_body or other.assumed_body else ("length", "width", "centre")
+    for name in body:
+        if abs((ours := getattr(one, name)) - (theirs := getattr(other, name))) > _SAME_PLACE:
+            yield f"{name} {ours:g} against {theirs:g}"
+    for name, alike in _SAME_LIDAR.items():
+        if not alike(ours := getattr(one.lidar, name), theirs := getattr(other.lidar, name)):
+            yield f"lidar {name} {ours:.4g} against {theirs:.4g}"
 
 
 def lidar_geometry(drive: Drive) -> dict[str, float]:

@@ -5,6 +5,7 @@ Stamps tick evenly and at the robot's speed, but each sender has its own zero, a
 common clock ticks as one sensor's stamps do, and everything else is placed on it by when it arrived.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,13 +28,14 @@ class Clock:
     unstamped: list[str]  # sensors whose stamps are of no use
 
 
-def align(recording: Recording) -> Clock:
-    """Sort the recording's streams by time, and fill in their `heard` and `time`."""
+def align(recording: Recording, sift: Callable[[Recording], None]) -> Clock:
+    """Sort the streams by time, `sift` out what would upset their pace, and set `heard` and `time`."""
     streams, transforms = recording.streams, recording.transforms
     offsets = {r: float(np.median(s.stamp - s.received)) for r, s in streams.items() if s.stamp is not None}
     rewinds = _Rewinds([streams[role] for role in _SENSORS if role in streams], list(streams.values()))
     for role, stream in streams.items():
         streams[role] = rewinds.undone(stream)
+    sift(recording)
     sensors = [role for role in _SENSORS if role in streams]
     speeds = {role: speed for role in sensors if (speed := _speed(streams[role]))}
     # Where sensors disagree about the speed of time, the one nearer to the recorder's is believed.
@@ -63,7 +65,7 @@ class _Rewinds:
 
     def __init__(self, sensors: list[Stream], streams: list[Stream]) -> None:
         self._places = self._shifts = self.times = np.zeros(0)
-        if any((np.diff(stream.received) < -_REWIND).any() for stream in sensors):
+        if any(_time_passed_twice(stream.received) for stream in sensors):
             places, received = (
                 np.concatenate([getattr(s, name) for s in streams]) for name in ("place", "received")
             )
@@ -81,6 +83,16 @@ class _Rewinds:
             stream = replace(stream, received=stream.received + shift)
         ordered = (np.diff(stream.received) >= 0).all()
         return stream if ordered else stream.take(np.argsort(stream.received, kind="stable"))
+
+
+def _time_passed_twice(received: Array) -> bool:
+    """Whether the file goes back over time that it has covered. Chunks out of order do not."""
+    if not (np.diff(received) < -_REWIND).any():
+        return False
+    steps = np.diff(received), np.diff(np.sort(received))
+    gap = 3 * np.quantile(np.abs(steps[0]), 0.75)
+    as_filed, in_order = (step[(step > 0) & (step < gap)].sum() for step in steps)
+    return bool(as_filed > in_order + _REWIND / 2)
 
 
 class _CommonClock:

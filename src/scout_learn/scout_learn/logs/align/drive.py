@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,13 @@ from scout_learn.core.sensing.odometry import is_leap, motion_between
 from scout_learn.core.types import Array
 from scout_learn.logs.align.clocks import align
 from scout_learn.logs.align.commands import measure_hold
-from scout_learn.logs.align.recording import Stream, frame_name, has_geometry, read_recording
+from scout_learn.logs.align.recording import (
+    Stream,
+    frame_name,
+    has_geometry,
+    read_recording,
+)
+from scout_learn.logs.align.senders import keep_one_sender, require_one_path
 from scout_learn.logs.align.series import latest, longest_step, period, pose_at, stretches
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.settings import BagSettings
@@ -37,7 +43,8 @@ class Drive:
 
     def __init__(self, bag: Bag, settings: BagSettings, roles: Sequence[str]) -> None:
         self.settings, self.recording = settings, read_recording(bag, settings, roles)
-        self.clock = align(self.recording)
+        self.note = bag.note
+        self.clock = align(self.recording, partial(keep_one_sender, note=bag.note))
         self.streams = self.recording.streams
 
     def require_scans(self) -> None:
@@ -127,6 +134,7 @@ class Drive:
         return np.append(False, (np.diff(stream.time) > longest_step(stream.time)) | (np.diff(crossed) > 0))
 
     def _unbroken(self, poses: Stream) -> list[Stream]:
+        require_one_path(poses)
         if not (later := np.diff(poses.time, prepend=-np.inf) > 0).all():
             poses = poses.take(later)
         parts = stretches(self.breaks(poses, np.zeros(0)) | _leaps(poses))

@@ -1,5 +1,6 @@
 """What Scout needs from a bag's transforms: where the lidar sits, and where the map lies."""
 
+from difflib import get_close_matches
 from itertools import pairwise
 
 import numpy as np
@@ -23,6 +24,24 @@ def find_mount(recording: Recording) -> Mount | None:
     if mount and sum(abs(wrap(other.yaw - mount.yaw)) > 0.13 for other in earlier if other) > 2:
         raise ScoutError(f"the lidar ({lidar}) turns on the robot; Scout needs a fixed mount")
     return mount
+
+
+def missing_link(recording: Recording) -> str | None:
+    """Why the transforms give no mount, unless they were simply not recorded."""
+    lidar, children = recording.streams["scan"].frame, sorted({child for _, child in recording.transforms})
+    frames = _frames(recording, 1)
+    if (root := frames.ancestry(frames.known_as(lidar))[-1]) != lidar:
+        return f"its transforms lead from the scans' frame {lidar!r} only to {root!r}, and not to the base"
+    if alike := get_close_matches(lidar, children, cutoff=0 if "tf_static" in recording.topics else 0.6):
+        return f"its scans are in the frame {lidar!r}, but its transforms have {', '.join(map(repr, alike))}"
+    return None
+
+
+def base_rank(recording: Recording, frame: str) -> int:
+    """How likely this is the robot's base: most if the lidar is mounted on it, and next by its name."""
+    frames, scans = _frames(recording, 1), recording.streams.get("scan")
+    carries = scans is not None and frame in frames.ancestry(frames.known_as(scans.frame))
+    return 2 * carries + frame.rpartition("/")[2].startswith("base")
 
 
 def odom_frame_in(recording: Recording, frame: str, at: Array) -> Array | None:

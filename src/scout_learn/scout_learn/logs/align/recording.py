@@ -1,5 +1,6 @@
 """One pass over a bag keeps everything but the bulk of the scans, so that memory follows the table."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -15,7 +16,7 @@ from scout_learn.logs.formats.bags import Bag, Batch
 from scout_learn.logs.settings import BagSettings
 
 # The columns of a scan stream. NUMBER counts the topic's messages in the order of the files.
-FIRST_ANGLE, STEP, RANGE_MIN, RANGE_MAX, BEAMS, RETURNS, NUMBER = range(7)
+FIRST_ANGLE, STEP, RANGE_MIN, RANGE_MAX, BEAMS, RETURNS, NUMBER, CHECKSUM = range(8)
 _SAMPLED_SCANS = 300
 _TRANSFORM_PERIOD = 10**8  # ns; one transform is kept for each period
 _ROUTE_SPACING = 0.05  # m
@@ -33,6 +34,7 @@ class Stream:
     frames: Array | None
     heard: Array = field(default_factory=lambda: np.zeros(0))  # when it arrived, by the common clock
     time: Array = field(default_factory=lambda: np.zeros(0))  # the same, without the network's hiccups
+    children: Array | None = None  # odometry's child frames
 
     def __len__(self) -> int:
         return len(self.values)
@@ -52,10 +54,16 @@ class Stream:
 class Recording:
     topics: dict[str, str]  # by role
     counts: dict[str, int]  # messages read, by role
+    unsound: dict[str, int]  # those of them that hold non-finite numbers
     streams: dict[str, Stream]  # by role, without messages that hold non-finite numbers
     transforms: dict[tuple[str, str], Stream]  # by parent and child; position and quaternion
-    base_frame: str  # as the odometry names it
     samples: dict[int, Array]  # the ranges of scans spread over the bag, by NUMBER
+
+    @property
+    def base_frame(self) -> str:
+        """As the odometry names it."""
+        odometry = self.streams.get("odom")
+        return frame_name(odometry.children[0]) if odometry and odometry.children is not None else ""
 
 
 def frame_name(raw: bytes) -> str:
@@ -68,7 +76,7 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
     wanted = [topic for topic in present if topic.name in topics.values() and topic.type_name in cdr.TYPES]
     stride = 1 + sum(bag.counts[t] for t in wanted if t.name == topics.get("scan")) // _SAMPLED_SCANS
     role_of = {topic: role for role, topic in reversed(topics.items())}
-    counts, samples, base_frame = dict.fromkeys(role_of, 0), {}, ""
+    counts, samples = dict.fromkeys(role_of, 0), {}
     batches: dict[str, list[Batch]] = {}
     edges: dict[tuple[str, str], list[Batch]] = {}
     for batch in bag.read(wanted):
@@ -82,23 +90,24 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
         if columns.ranges is not None:
             values = _scan_summary(values, columns.ranges, before)
             for row in range(-before % stride, len(values), stride):
-                samples[before + row] = columns.ranges[row, : int(values[row, BEAMS])].copy()
+                sample = columns.ranges[row, : int(values[row, BEAMS])]
+                samples[before + row] = np.where(
+                    sample == np.float32(values[row, RANGE_MAX]), np.float32(np.inf), sample
+                )
         elif role == "plan":
             for row, route in enumerate(values):
                 values[row] = _thinned(route)
         elif role in ("odom", "pose", "goal_pose"):
             values = np.column_stack([planar(values), values[:, 7:]])
-        if role == "odom" and columns.child is not None:
-            base_frame = frame_name(columns.child[0])
-        kept = cdr.Columns(values, columns.stamp, columns.frame)
+        kept = cdr.Columns(values, columns.stamp, columns.frame, columns.child if role == "odom" else None)
         batches.setdefault(batch.topic, []).append(batch._replace(columns=kept))
     streams = {topic: _joined(batches.pop(topic), bag.start) for topic in list(batches)}
     return Recording(
         topics,
         {role: counts[topic] for role, topic in topics.items()},
+        {role: counts[topic] - len(streams.get(topic, ())) for role, topic in topics.items()},
         {role: streams[topic] for role, topic in topics.items() if streams.get(topic)},
         {edge: stream for edge, parts in edges.items() if (stream := _joined(parts, bag.start))},
-        base_frame,
         samples,
     )
 
@@ -118,9 +127,14 @@ def _scan_summary(geometry: Array, ranges: Array, first_number: int) -> Array:
     geometry[~np.isfinite(geometry[:, FIRST_ANGLE] + geometry[:, STEP]), STEP] = 0
     geometry = np.nan_to_num(geometry, posinf=0, neginf=0)
     farthest = np.where(geometry[:, RANGE_MAX] > 0, geometry[:, RANGE_MAX], 1e6).astype(np.float32)
-    hits = (ranges <= farthest[:, None]) & (ranges != 0)
+    nearest = np.maximum(geometry[:, RANGE_MIN], 0.01).astype(np.float32)
+    hits = (ranges < farthest[:, None]) & ((ranges >= nearest[:, None]) | (ranges == -np.inf))
     returns = hits.sum(axis=1) - hits[:, -1] * (ranges.shape[1] - geometry[:, BEAMS])
-    return np.column_stack([geometry, returns, first_number + np.arange(len(ranges))])
+    checksums = [
+        zlib.crc32(scan[: int(beams)].tobytes())
+        for scan, beams in zip(ranges, geometry[:, BEAMS], strict=True)
+    ]
+    return np.column_stack([geometry, returns, first_number + np.arange(len(ranges)), checksums])
 
 
 def _thinned(route: Array) -> Array:
@@ -148,11 +162,10 @@ def _by_edge(batch: Batch) -> Iterator[tuple[tuple[str, str], Batch]]:
 
 def _joined(batches: list[Batch], start: int) -> Stream:
     topics, received, places, parts = zip(*batches, strict=True)
-    values, stamp, frames, *_ = cdr.concatenate(list(parts))
+    values, stamp, frames, children, *_ = cdr.concatenate(list(parts))
     stamp = None if stamp is None else (stamp - start) / 1e9
-    stream = Stream(
-        topics[0], values, (np.concatenate(received) - start) / 1e9, np.concatenate(places), stamp, frames
-    )
+    heard = (np.concatenate(received) - start) / 1e9
+    stream = Stream(topics[0], values, heard, np.concatenate(places), stamp, frames, children=children)
     if values.dtype.kind == "f" and not (sound := np.all(np.abs(values) < 1e12, axis=1)).all():
         stream = stream.take(sound)
     ordered = (np.diff(stream.place) >= 0).all()  # not so where a topic has two types

@@ -26,7 +26,7 @@ from scout_learn.logs.place.quality import measure_lidar
 from scout_learn.logs.place.runs import MOST_SCANS, Run, locate_scans, spread
 from scout_learn.logs.place.stretches import SHORTEST, Stretch, cut
 from scout_learn.logs.place.true_motion import matched_poses
-from scout_learn.logs.profile import find_robot
+from scout_learn.logs.profile import find_robot, require_one_robot
 from scout_learn.logs.settings import BagSettings
 
 _ROLES = ("scan", "odom", "pose", "command", "applied", "driver", "profile", "tf_static", "tf")
@@ -43,6 +43,7 @@ def load_places(
     A bag that says nothing of its robot or its lidar's mount is taken to be the `likely` robot's.
     """
     outcomes = for_each_bag(partial(_rebuild, likely=likely), paths, settings, progress)
+    require_one_robot({path: place.robot for path, place in outcomes.results.items()}, settings)
     notes = [f"{path}: {note}" for path, place in outcomes.results.items() for note in place.left_out]
     return outcomes.results, outcomes.notes + notes
 
