@@ -37,7 +37,7 @@ def gaps(points, walls):
 
 
 def test_the_map_lies_in_the_odom_frame_and_shows_the_true_walls(tmp_path, scout):
-    start = np.array([40.0, -7.0, 2.0])
+    start = np.array([5e5, 4e6, 2.0])
     bag = HallDrive(FURNISHED, slip=0.15, odom_start=tuple(start)).write(tmp_path / "bag")
     (scene,) = scout("rebuild", bag, "--out", tmp_path / "maps")["scenes"]
     assert (scene["start"], scene["end"]) == pytest.approx((0, 19.8)) and scene["fidelity"] > 0.97

@@ -27,11 +27,11 @@ class Grid(NamedTuple):
 
     def cast(self, rays: Rays) -> Array:
         """The range (scans, beams) at which each ray meets a wall; inf if it meets none."""
-        flown = self.in_cells(rays._replace(ranges=np.full_like(rays.x, np.inf)))
+        flown = self.in_cells(rays._replace(ranges=np.full_like(rays.ranges, np.inf)))
         return RESOLUTION * _fly(self.cells == Cell.WALL, np.zeros(self.cells.shape, bool), *flown)
 
     def in_cells(self, rays: Rays) -> Rays:
-        x, y = rays.x - np.float32(self.origin[0]), rays.y - np.float32(self.origin[1])
+        x, y = (rays.x - self.origin[0]).astype(np.float32), (rays.y - self.origin[1]).astype(np.float32)
         return Rays(x / RESOLUTION, y / RESOLUTION, rays.cos, rays.sin, rays.ranges / RESOLUTION)
 
     def cell_of(self, points: Array) -> tuple[Array, Array]:

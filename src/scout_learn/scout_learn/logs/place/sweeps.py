@@ -17,7 +17,7 @@ _ENOUGH_BEAMS = 360  # a lidar with twice as many or more is thinned
 
 
 class Rays(NamedTuple):
-    """Each is (scans, beams) float32."""
+    """Each is (scans, beams). The starts are as precise as the poses, which may be far from their origin."""
 
     x: Array  # where the beam started
     y: Array
@@ -51,7 +51,7 @@ class Sweeps:
     def rays(self, poses: Array, drifts: Array) -> Rays:
         """`poses` (N, 3) are at the middle beam, and `drifts` (N, 3) the step from the first to the last."""
         phase = np.linspace(-0.5, 0.5, self.ranges.shape[1], dtype=np.float32)
-        x, y, heading = poses.T.astype(np.float32)[..., None]
+        x, y, heading = poses[:, [0]], poses[:, [1]], poses[:, [2]].astype(np.float32)
         forward, left, turn = drifts.T.astype(np.float32)[..., None]
         ahead = self.lidar[0] + phase * (forward - turn * self.lidar[1])
         aside = self.lidar[1] + phase * (left + turn * self.lidar[0])

@@ -68,7 +68,7 @@ def follow(sweeps: Sweeps, guide: Guide | None, timing: Timing) -> Track:
         steps, drifts, leeway = still + np.nan, still.copy(), still + _BLIND_LEEWAY
     held_out = np.arange(len(sweeps)) % _HELD_OUT_EVERY == _HELD_OUT_EVERY // 2
     leeway = np.column_stack([leeway, np.full(len(sweeps), _SWEEP_LEEWAY if timing.sweep else 1e-6)])
-    states, fits, grips = match(sweeps.rays(still, drifts).ends, steps, leeway, ~held_out)
+    states, fits, grips = match(sweeps.rays(still.astype(np.float32), drifts).ends, steps, leeway, ~held_out)
     drifts[:, 2] += states[:, SWEPT]
     return Track(sweeps, states[:, :SWEPT], drifts, fits, grips, held_out)
 
