@@ -7,8 +7,10 @@ from functools import reduce
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.robot import stored_robot
 from scout_learn.core.settings import setting
 from scout_learn.core.types import Json
+from scout_learn.evaluation.same_robot import differences
 from scout_learn.stats.contest import Candidate, Design, Rule, TieBreak
 from scout_learn.stats.intervals import group_means
 from scout_learn.stats.verdict import judge
@@ -64,12 +66,18 @@ def check_simulated(rule: RunRule) -> None:
 
 
 def _check_same_conditions(first: Json, other: Json) -> None:
+    both = f"{first['policies'][0]['name']} and {other['policies'][0]['name']} were evaluated"
+    if found := differences(stored_robot(first["robot"]), stored_robot(other["robot"])):
+        raise ScoutError(
+            f"{both} with a different robot ({', '.join(found.values())}), which could explain any gap; "
+            "evaluate both in one command, or with the same --robot"
+        )
     ours, theirs = _conditions(first), _conditions(other)
     for name in ours:
         if ours[name] != theirs[name]:
             raise ScoutError(
-                f"{first['policies'][0]['name']} and {other['policies'][0]['name']} were evaluated with a "
-                f"different {name}, which could explain any gap; evaluate both with the same --{name}"
+                f"{both} with a different {name}, which could explain any gap; "
+                f"evaluate both with the same --{name}"
             )
 
 
@@ -77,8 +85,8 @@ def _conditions(result: Json) -> Json:
     hashes, settings = result["hashes"], result["settings"]
     return {
         "world": (hashes.get("map"), hashes.get("map image"), "optimal_time" in result["scenarios"]),
-        "robot": result["robot"],
         "floor": settings["floor"],
+        "lidar": settings["lidar"],
         "dynamics": hashes.get("dynamics"),
         "blocked-share": settings["blocked_share"],
     }

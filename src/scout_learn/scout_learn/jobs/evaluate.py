@@ -12,6 +12,7 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.matchup import RunRule, check_simulated, judge_results
+from scout_learn.evaluation.same_robot import differences
 from scout_learn.report import outcomes
 from scout_learn.report.text import Block
 from scout_learn.stats.gate import Gate
@@ -54,9 +55,10 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         (result["baseline"],) = brief.result(baseline, [done[len(chunks)]])["policies"]
         result["steps"] += result["baseline"]["steps"]
     result["notes"] = [
-        f"{named.name} was made for another robot profile ({named.model.robot.name})."
+        f"{named.name} was made for another robot profile ({named.model.robot.name}): "
+        f"{', '.join(found.values())} here."
         for named in policies
-        if named.model and named.model.robot != trial.robot
+        if named.model and (found := differences(named.model.robot, trial.robot))
     ]
     if len(policies) > 1:
         result["comparison"] = judge_results([result], settings, settings.seed)
