@@ -27,3 +27,23 @@ def test_results_are_compared_unless_their_robots_or_lidars_really_differ(scout,
     assert scout("compare", plain, evaluated("b", lidar=remounted))["paired"]
     assert "(width 0.36 against 0.5)" in refused("compare", plain, evaluated("c", width=0.5))
     assert "different lidar" in refused("compare", plain, evaluated("d", "--lidar", "tidy"))
+
+
+def test_models_fitted_to_two_bags_of_one_robot_drive_together(scout, refused, tmp_path):
+    first = model(tmp_path, "a.npz", max_speed=0.6)
+    again = model(tmp_path, "b.npz", {"rate": 9.8, "self_hits": ((3.0, 3.1, 0.15),)}, delay=0.08)
+    result = scout("evaluate", first, again, *QUICK)
+    assert result["robot"]["max_speed"] == 0.8 and "delay 0.08 against 0.05" in result["notes"][1]
+    backwards = model(tmp_path, "c.npz", {"yaw": 3.14}, length=0.6, max_speed=0.6)
+    assert "length 0.42 against 0.6, lidar.yaw 0 against 3.14" in refused("evaluate", first, backwards)
+
+
+def test_the_speed_limit_and_the_margin_are_those_that_the_robot_will_run_with(scout, refused):
+    def runs(policy, *flags):
+        return scout("evaluate", policy, *QUICK, *flags)["policies"][0]["runs"]
+
+    usual, slow = runs("expert"), runs("expert", "--max-speed", 0.15, "--out", "slow.json")
+    assert slow["outcome"] == ["success"] * 2 and min(slow["time"]) > 4 * max(usual["time"])
+    scout("replay", "slow.json", "--seed", 0, "--out", "slow.png")  # refused unless it drives the same
+    assert sum(runs("expert", "--margin", 0.3)["safety_steps"]) > sum(usual["safety_steps"])
+    assert "--no-safety" in refused("evaluate", "expert", "--no-safety", "--max-speed", 0.2)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.robot import ROBOT_HELP, Robot
 from scout_learn.core.settings import BaseSettings, setting
 
@@ -39,7 +40,7 @@ class SimulationSettings(BaseSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Conditions(SimulationSettings):
+class Conditions(SafetySettings, SimulationSettings):
     """All that decides an evaluation, other than the policies."""
 
     robot: str = setting("", f"{ROBOT_HELP}; by default the models' own, or else scout")

@@ -11,21 +11,25 @@ from scout_learn.core.geometry import wrap
 from scout_learn.core.robot import Robot
 
 # How a robot is built. The rest is measured from its driving, and varies from bag to bag.
-_BUILD = {"length", "width", "corner_radius", "centre"} | {
+_BUILD = {"footprint", "length", "width", "corner_radius", "centre"} | {
     f"lidar.{name}" for name in ("x", "y", "z", "roll", "pitch", "yaw", "beams", "field_of_view", "rate")
 }
-_LABELS = {"name", "assumed_body", "lidar", "lidar.mask_body", "lidar.self_hits"}
+_NOT_NUMBERS = {"name", "footprint", "assumed_body", "lidar", "lidar.mask_body", "lidar.self_hits"}
 _ANGLES = {"lidar.roll", "lidar.pitch", "lidar.yaw"}
 
 
 def differences(one: Robot, other: Robot) -> dict[str, str]:
     """By setting, such as "width 0.36 against 0.5"."""
     ours, theirs = _numbers(one), _numbers(other)
-    return {
+    found = {
         name: f"{name} {ours[name]:.4g} against {theirs[name]:.4g}"
         for name in ours
         if not _is_close(name, ours[name], theirs[name])
     }
+    outlines = np.array(one.footprint), np.array(other.footprint)
+    if outlines[0].shape != outlines[1].shape or not np.allclose(*outlines, atol=0.005):
+        found["footprint"] = "another footprint"
+    return found
 
 
 def shared_robot(made_for: Mapping[str, Robot]) -> Robot:
@@ -45,7 +49,7 @@ def shared_robot(made_for: Mapping[str, Robot]) -> Robot:
 def _numbers(robot: Robot) -> dict[str, float]:
     values = robot.as_json()
     values |= {f"lidar.{name}": value for name, value in values["lidar"].items()}
-    return {name: value for name, value in values.items() if name not in _LABELS}
+    return {name: value for name, value in values.items() if name not in _NOT_NUMBERS}
 
 
 def _is_close(name: str, one: float, other: float) -> bool:

@@ -21,6 +21,7 @@ from scout_learn.core.user.process import PolicyProcess
 from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.results import Runs
+from scout_learn.evaluation.same_robot import shared_robot
 from scout_learn.evaluation.user_policy import UserEpisodes
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
@@ -71,13 +72,10 @@ class NamedPolicy(NamedTuple):
 
 def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
     """Unless told otherwise, a model drives the robot that it was made for."""
-    made_for = {named.model.robot: named.name for named in policies if named.model}
+    made_for = {named.name: named.model.robot for named in policies if named.model}
     if asked or not made_for:
-        return load_robot(asked or "scout", next(iter(made_for), None))
-    if len(made_for) > 1:
-        models = " and ".join(f"{name} ({robot.name})" for robot, name in made_for.items())
-        raise ScoutError(f"{models} were made for different robot profiles; choose one with --robot")
-    return next(iter(made_for))
+        return load_robot(asked or "scout", next(iter(made_for.values()), None))
+    return shared_robot(made_for)
 
 
 @dataclass(frozen=True)
@@ -97,6 +95,10 @@ class Trial:
         """Refuse bad input before any worker starts."""
         if self.conditions.blocked_share and self.conditions.world != "corridor":
             raise ScoutError("only corridors can be blocked; leave out --blocked-share")
+        if not self.conditions.safety and self.conditions.only(SafetySettings) != SafetySettings():
+            raise ScoutError(
+                "the safety stage keeps the limits and the margin; leave out those or --no-safety"
+            )
         self._start(NamedPolicy(BASELINE), self.scenarios(self.conditions.seeds[:1]))
 
     def chunks(self) -> list[range]:
@@ -150,15 +152,18 @@ class Trial:
 
     def _simulator(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> Simulator:
         conditions = self.conditions
-        if named.model and not scenarios[0].rules.benchmark:  # one that was taught to go slowly is not late
-            slowness = max(min(self.robot.max_speed, 1) / max(named.model.grid.speeds[-1], 0.02), 1)
+        if not scenarios[0].rules.benchmark:  # one that was taught, or is told, to go slowly is not late
+            top_speed = min(
+                named.model.grid.speeds[-1] if named.model else np.inf, conditions.max_speed or np.inf
+            )
+            slowness = max(min(self.robot.max_speed, 1) / max(top_speed, 0.02), 1)
             scenarios = [replace(one, time_limit=one.time_limit * slowness) for one in scenarios]
         return Simulator(scenarios, self.robot, conditions.floor, conditions.twin(), conditions.lidar)
 
     def _start(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
         conditions, simulator = self.conditions, self._simulator(named, scenarios)
         detector = load_detector(conditions.detector) if conditions.detector else None
-        safety = SafetySettings() if conditions.safety else None
+        safety = conditions.only(SafetySettings) if conditions.safety else None
         return simulator, Pilot(named.policy(simulator), self.robot, detector, safety)
 
 

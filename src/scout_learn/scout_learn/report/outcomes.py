@@ -6,6 +6,11 @@ from scout_learn.core.types import Json
 from scout_learn.report.text import Block, Table, cell, percent
 from scout_learn.stats.wording import p_text
 
+_LIMITS = {
+    "max_speed": "speed limit {:g} m/s",
+    "max_turn_rate": "turn limit {:g} rad/s",
+    "margin": "margin {:g} m",
+}
 _FIELD_MEASURES = {
     "time_to_goal": "time to goal, s",
     "distance": "distance, m",
@@ -39,8 +44,14 @@ def headline(result: Json) -> str:
 def conditions(result: Json) -> Iterator[str]:
     settings, scenarios = result["settings"], result["scenarios"]
     parts = [f"World {settings['world']}", f"robot {result['robot']['name']}", f"{settings['floor']} floor"]
+    parts.append(f"{settings['lidar']} lidar")
     if not result.get("live"):
         parts.append(f"safety stage {'on' if settings['safety'] else 'off'}")
+        parts += [
+            text.format(settings[name])
+            for name, text in _LIMITS.items()
+            if settings["safety"] and settings.get(name) is not None
+        ]
     if settings["detector"]:
         parts.append(f"detector {settings['detector']}")
     yield f"{', '.join(parts)}."
@@ -90,6 +101,8 @@ def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
             for label, policy in labelled
         ],
     )
+    if endings := [[label, _counted(policy["endings"])] for label, policy in labelled if "endings" in policy]:
+        yield Table("How the episodes ended", ["policy", "episodes"], endings)
     for label, policy in labelled:
         for error in policy["errors"]:
             yield (
@@ -164,7 +177,7 @@ def _field_blocks(verdict: Json) -> Iterator[Block]:
                 side["n"],
                 percent(side["success"]),
                 percent(side["collision"]) if side["collision"] else "not known",
-                ", ".join(f"{count:,} {outcome}" for outcome, count in side["outcomes"].items()),
+                _counted(side["outcomes"]),
             ]
             for label, side in labelled
         ],
@@ -194,6 +207,10 @@ def study_blocks(study: Json) -> Iterator[Block]:
         f"The baseline, {baseline['name']}, succeeds in {percent(baseline['success'])} "
         f"of the first {baseline['episodes']} test episodes."
     )
+
+
+def _counted(endings: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {ending}" for ending, count in endings.items())
 
 
 def _rounded(value: float | None) -> str:
