@@ -26,7 +26,7 @@ VOXELS = 0.05, 0.1, 0.2, 0.4  # m
 
 
 def fidelity_of(runs: list[Run]) -> float:
-    judged = [stretch.judged for run in runs for stretch in cut(run, centre=0, radius=0.08)]
+    judged = [stretch.judged for run in runs for stretch in cut(run, None)]
     return fidelity(*map(np.vstack, zip(*judged, strict=True)))
 
 

@@ -32,7 +32,6 @@ from scout_learn.logs.settings import BagSettings
 _ROLES = ("scan", "odom", "pose", "command", "applied", "driver", "profile", "tf_static", "tf")
 _MOST_STRETCHES = 48
 _LEAST_FIDELITY = 0.7
-_SMALLEST_BODY = 0.08  # m of radius
 
 
 def load_places(
@@ -51,10 +50,7 @@ def load_places(
 def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     drive = Drive(bag, settings, _ROLES)
     drive.require_scans()
-    body = drive.profile
-    radius = (
-        min(body.length, body.width) / 2 - RESOLUTION if body and not body.assumed_body else _SMALLEST_BODY
-    )
+    body = drive.profile if drive.profile and not drive.profile.assumed_body else None
     if not (drive.profile or find_mount(drive.recording)):
         drive.profile = drive.recorded_profile = likely
     scans, robot = drive.streams["scan"], find_robot(drive)
@@ -62,7 +58,7 @@ def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     commands, takeovers = _demonstrated(drive, checked.faults)
     runs = locate_scans(bag, drive, robot, checked.trusted, takeovers)
     own_map = read_own_map(bag, drive)
-    found = [stretch for run in runs if not run.lost for stretch in cut(run, robot.centre, radius, own_map)]
+    found = [stretch for run in runs if not run.lost for stretch in cut(run, body, own_map)]
     chosen = spread([takeovers[stretch.rows].max() for stretch in found], _MOST_STRETCHES)
     tried = [part for index in chosen for part in found[index].mended()]
     rebuilt = [stretch for stretch in tried if stretch.fidelity >= _LEAST_FIDELITY]

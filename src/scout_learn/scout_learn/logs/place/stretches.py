@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from scout_learn.core.geometry import between, compose, to_world
+from scout_learn.core.robot import Robot
 from scout_learn.core.scene import distance_along
 from scout_learn.core.types import Array
 from scout_learn.logs.align.commands import is_moving
@@ -17,6 +18,7 @@ from scout_learn.logs.place.runs import FEWEST_SCANS, Run
 from scout_learn.logs.place.tracking import Track
 
 SHORTEST, _USUAL_LENGTH = 1.0, 10.0  # m driven
+_SMALLEST_BODY, _BODY_WITHIN = 0.08, 0.5  # m from the base origin
 _POOR = 0.8  # fidelity
 _NEW_VIEW = np.array([0.02, 0.02, 2.0])  # m, rad or s after which a scan tells the map something new
 
@@ -74,12 +76,13 @@ class Stretch:
         return [self]
 
 
-def cut(run: Run, centre: float, radius: float, own_map: OwnMap | None = None) -> list[Stretch]:
-    """Equal stretches, driven by a robot that covers at least a disc of this radius round this point."""
-    along = distance_along(run.track.poses)
-    if along[-1] < SHORTEST:
+def cut(run: Run, robot: Robot | None, own_map: OwnMap | None = None) -> list[Stretch]:
+    """Stretches of equal length. `robot` is None if its body is unknown."""
+    metres = distance_along(run.track.poses)[-1]
+    if metres < SHORTEST:
         return []
-    across = np.arange(-radius, radius, RESOLUTION / 2)
-    disc = np.stack(np.meshgrid(across, across), axis=-1).reshape(-1, 2)
-    body = disc[np.hypot(*disc.T) <= radius] + (centre, 0)
-    return Stretch(run, body, own_map).parts(max(round(along[-1] / _USUAL_LENGTH), 1))
+    across = np.arange(-_BODY_WITHIN, _BODY_WITHIN, RESOLUTION / 2)
+    x, y = np.meshgrid(across, across)
+    inside = robot.clearance(x, y) < -RESOLUTION if robot else np.hypot(x, y) < _SMALLEST_BODY
+    whole = Stretch(run, np.column_stack([x[inside], y[inside]]), own_map)
+    return whole.parts(max(round(metres / _USUAL_LENGTH), 1))
