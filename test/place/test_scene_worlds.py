@@ -33,3 +33,33 @@ def test_scenes_lie_side_by_side_and_tests_drive_only_what_is_held_out(bags):
             assert (np.quantile(scan[scan > 0], 0.3, method="lower") < 1.2) == (number == 1)
             seen.add((split, number))
     assert {("train", 0), ("train", 1), ("test", 1)} <= seen and ("test", 0) not in seen
+
+
+def test_a_bag_is_a_world_for_every_command(bags, tmp_path, scout, refused):
+    bag, out = (
+        HallDrive(FURNISHED, seconds=8).write(tmp_path / "bag", ["/tf_static"]),
+        tmp_path / "result.json",
+    )
+    result = scout("evaluate", "expert", "--world", bag, "--episodes", 4, "--out", out)
+    assert result["policies"][0]["success"]["rate"] == 1
+    assert scout("replay", out, "--out", tmp_path / "drive.png") and (tmp_path / "drive.png").exists()
+    simulated = scout("simulate", "--world", bags, "--episodes", 3, "--noise", 0, "--out", tmp_path / "again")
+    assert simulated["reached"] == 3
+    with next(bag.glob("*.mcap")).open("ab") as file:
+        file.write(b"more")
+    assert "has changed" in refused("replay", out, "--out", tmp_path / "other.png")
+
+
+def test_a_robot_too_wide_for_the_place_is_refused(bags, tmp_path, refused):
+    (tmp_path / "wide.yaml").write_text("length: 1.5\nwidth: 1.5")
+    assert "room for a robot 1.5 m wide" in refused(
+        "evaluate", "expert", "--world", bags / "b", "--robot", tmp_path / "wide.yaml"
+    )
+
+
+@pytest.mark.parametrize(
+    ("bag", "robot"), [("neato24_teleop", "neato"), ("ros1_tb3_wall_a.bag", "turtlebot3_burger")]
+)
+def test_the_expert_makes_real_drives(data, scout, bag, robot):
+    result = scout("evaluate", "expert", "--world", data / "bags" / bag, "--robot", robot, "--episodes", 5)
+    assert result["policies"][0]["success"]["rate"] == 1

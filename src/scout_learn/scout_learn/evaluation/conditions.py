@@ -16,7 +16,9 @@ MAX_EPISODES = 1_000_000
 
 @dataclass(frozen=True, kw_only=True)
 class SimulationSettings(BaseSettings):
-    world: str = setting("corridor", "corridor, a map_server YAML file, or the BARN benchmark's folder")
+    world: str = setting(
+        "corridor", "corridor, a bag, a map_server YAML file, or the BARN benchmark's folder"
+    )
     robot: str = setting("scout", ROBOT_HELP)
     floor: Literal["nominal", "randomised", "slippery"] = setting("nominal", "slip, delay, gain and noise")
     lidar: Literal["auto", "tidy", "rude"] = setting(
@@ -27,7 +29,7 @@ class SimulationSettings(BaseSettings):
 
     def resolved_lidar(self, robot: Robot) -> str:
         """`lidar`, with auto replaced by what the world's rules say."""
-        from scout_learn.sim.worlds.catalogue import open_worlds
+        from scout_learn.evaluation.worlds import open_worlds
 
         return open_worlds(self.world, robot).scenario(0).rules.lidar if self.lidar == "auto" else self.lidar
 

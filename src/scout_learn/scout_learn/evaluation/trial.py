@@ -23,11 +23,11 @@ from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.same_robot import shared_robot
 from scout_learn.evaluation.user_policy import UserEpisodes
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
 from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.worlds.catalogue import open_worlds
 from scout_learn.sim.worlds.scenario import Scenario
 from scout_learn.workers import chunked
 
