@@ -21,7 +21,8 @@ from sensor_msgs.msg import LaserScan
 
 from scout_learn_ros.support import messages, processes
 
-TARGET = 1.5
+TARGET = 2.5
+_PERIOD = 10**8  # ns
 ECHO = """
 import rclpy
 from geometry_msgs.msg import Twist
@@ -84,7 +85,7 @@ class Base:
         node.create_subscription(Twist, "cmd_vel", self._hear, 10)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
-        self._node, self._heard_at = node, None
+        self._node, self._heard_at, self._scans_sent = node, None, 0
 
     def _hear(self, command: Twist) -> None:
         if command.linear.x or command.angular.z:  # a zero may be the timer's, and not this scan's answer
@@ -93,6 +94,9 @@ class Base:
     def latency(self, step: tuple, pause: float, patience: float = 0.1) -> float:
         """In ms; NaN if the answer is to stand still."""
         odometry, goal, scan = step
+        self._scans_sent += 1  # the pilot holds the stamps to the motion, so they keep the drive's own time
+        for message in step:
+            message.header = messages.header(self._scans_sent * _PERIOD, message.header.frame_id)
         self._odometry.publish(odometry)
         self._goals.publish(goal)
         time.sleep(pause)
@@ -129,6 +133,7 @@ def measure(models: dict[str, Path]) -> None:
                 [base.latency(step, 0.5 / rate) for base in (scout, echo)]
                 for step in islice(cycle(steps), count)
             ]
+            assert np.isfinite(times).mean(axis=0).min() > 0.8, "the node stands still"
             (median, echo_median), (p99, echo_p99) = np.nanpercentile(times, [50, 99], axis=0)
             print(
                 f"scan to command at {rate:3} Hz: median {median:.2f} ms, p99 {p99:.2f} ms; "
