@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -q -c constraints.txt -e
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: demo test lint colcon bench base-policy
+.PHONY: demo test lint colcon bench gazebo base-policy
 
 demo: .venv/.installed
 	$(BIN)/scout demo --out out/demo
@@ -29,6 +29,13 @@ colcon: .venv/.installed-dev
 
 bench: .venv/.installed-dev benchmarks/.peers/.installed
 	for name in simulator cloning lwlr bags matching latency verdict habits; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+# make gazebo BARN=FOLDER POLICIES="a.npz b.npz". It needs micromamba and iproute2.
+gazebo: .venv/.installed benchmarks/.gazebo/bin/gzserver
+	$(BIN)/python benchmarks/gazebo/drive.py $(POLICIES) --world $(BARN) $(FLAGS)
+
+benchmarks/.gazebo/bin/gzserver:
+	micromamba create -y -p $(CURDIR)/benchmarks/.gazebo -c conda-forge gazebo=11 cxx-compiler pkg-config
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
