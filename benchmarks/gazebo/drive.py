@@ -12,9 +12,9 @@ from scout_learn import load_pilot
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import load_robot
+from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.report.text import Table
 from scout_learn.sim.worlds.barn import score
-from scout_learn.evaluation.worlds import open_worlds
 
 LATENCY = 20  # ms from a scan until its command reaches the wheel controller
 OUTCOMES = "success", "collision", "timeout"
