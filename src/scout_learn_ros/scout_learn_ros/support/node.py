@@ -172,15 +172,17 @@ class Status:
     def __init__(self, node: ScoutNode) -> None:
         self._node = node
         self._publisher = node.publisher(DiagnosticArray, "diagnostics")
-        self._said, self._due = "", 0.0
+        self._said: tuple[str, object] = "", None
+        self._due = 0.0
 
     def report(self, level: bytes, message: str, **values: object) -> None:
-        node, now = self._node, time.monotonic()
-        if message == self._said and now < self._due:
+        """The same words are news if they are about another `goal`."""
+        node, now, news = self._node, time.monotonic(), (message, values.get("goal"))
+        if news == self._said and now < self._due:
             return
-        if message != self._said and level != OK:
+        if message != self._said[0] and level != OK:
             node.log.warning(printable(message))
-        self._said, self._due = message, now + 1
+        self._said, self._due = news, now + 1
         pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items() if value is not None]
         name, hardware = node.get_fully_qualified_name(), node.get_namespace()
         status = DiagnosticStatus(level=level, name=name, message=message, hardware_id=hardware, values=pairs)
