@@ -4,7 +4,6 @@ pip install ".[gym]" stable-baselines3
 python examples/own_model.py   # writes ppo.zip in the current folder
 """
 
-from functools import cache
 from pathlib import Path
 
 from stable_baselines3 import PPO
@@ -17,13 +16,8 @@ ROBOT, MODEL, STEPS = scout_learn.load_robot("scout"), Path("ppo.zip"), 6_000_00
 
 def drive(observation):
     """The trained model, as a policy for `scout evaluate`, `scout score` and policy_node."""
-    action, _ = trained().predict(scout_learn.as_vector(observation), deterministic=True)
+    action, _ = model.predict(scout_learn.as_vector(observation), deterministic=True)
     return action * ROBOT.limits
-
-
-@cache
-def trained():
-    return PPO.load(MODEL, device="cpu")
 
 
 class Batch(VecEnv):
@@ -71,3 +65,5 @@ if __name__ == "__main__":
         verbose=1,
     )
     model.learn(STEPS, log_interval=20).save(MODEL)
+else:  # imported by Scout
+    model = PPO.load(MODEL, device="cpu")
