@@ -15,9 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from scout_learn.core.models.features import Observation
-
-TIME_LIMIT = 0.15  # s for a call. The node waits this long, well within its watchdog's timeout.
-LATE = f"a call took longer than {TIME_LIMIT:g} s"
+from scout_learn.core.user.process import LATE, TIME_LIMIT
 
 
 def serve(descriptor: str, name: str, folder: str) -> None:

@@ -10,8 +10,7 @@ import numpy as np
 from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import BUILT_IN, Robot, load_robot
 from scout_learn.core.types import Array
-from scout_learn.core.user.host import LATE, TIME_LIMIT
-from scout_learn.core.user.process import PolicyProcess, Reply
+from scout_learn.core.user.process import LATE, TIME_LIMIT, PolicyProcess, Reply
 
 _PROBATION = 1.0  # s of good answers before the robot drives on, so that a flaky policy does not lurch
 _REVIVAL = "give a new goal, or enable it again"

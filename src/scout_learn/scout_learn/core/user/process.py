@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.features import Observation
 
+TIME_LIMIT = 0.15  # s for a call. The node waits this long, well within its watchdog's timeout.
+LATE = f"a call took longer than {TIME_LIMIT:g} s"
 _HUNG = 2.0  # s after which a call is given up, and its process ended
 _FIRST_CALL = 10.0  # s, instead, for the call that builds an instance or may compile something
 _IMPORT = 120.0  # s
