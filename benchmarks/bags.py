@@ -28,9 +28,15 @@ print(f"{len(table.time):>9,} scans {time.process_time():6.1f} s {int(peak) / 10
 
 
 def write_drive(path: Path, robot: Robot, episodes: int, steps: int) -> None:
-    rng = np.random.default_rng(0)
-    poses, pairs = np.cumsum(rng.uniform(0, 0.01, (steps, 3)), axis=0), rng.uniform(0.1, 0.5, (steps, 2))
-    scans = rng.uniform(0.5, 8, (steps, robot.lidar.beams)).astype(np.float32)
+    """Laps of a circle in a square room. Scans that disagreed with the odometry would be left out."""
+    rng, heading = np.random.default_rng(0), 0.3 * robot.period * np.arange(steps)
+    poses, pairs = np.column_stack([np.sin(heading), -np.cos(heading), heading]), np.full((steps, 2), 0.3)
+    beams = heading[:, None] + robot.lidar.angles
+    walls = [
+        (np.copysign(4, way) - poses[:, [axis]]) / way
+        for axis, way in enumerate([np.cos(beams), np.sin(beams + 1e-9)])
+    ]
+    scans = (np.minimum(*walls) + rng.normal(0, 0.01, beams.shape)).astype(np.float32)
     trace = Trace(scans, poses, pairs, np.ones((steps, 2)), pairs, pairs, poses, np.zeros((steps, 0, 3)))
     write_traces(path, robot, [trace] * episodes)
 

@@ -18,7 +18,7 @@ from scout_learn.core.robot import Robot, load_robot, stored_robot
 from scout_learn.core.types import Array, Json
 from scout_learn.core.user.policy import is_user_policy
 from scout_learn.core.user.process import PolicyProcess
-from scout_learn.evaluation import results
+from scout_learn.evaluation import results, roaming
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.same_robot import shared_robot
@@ -28,7 +28,7 @@ from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
 from scout_learn.sim.simulator import Outcome, Simulator
-from scout_learn.sim.worlds.scenario import Scenario
+from scout_learn.sim.worlds.scenario import Scenario, Split
 from scout_learn.workers import chunked
 
 # A network's rounding depends on its batch, so the batches never depend on the number of workers.
@@ -82,6 +82,7 @@ def choose_robot(asked: str, policies: Sequence[NamedPolicy]) -> Robot:
 class Trial:
     conditions: Conditions
     robot: Robot
+    split: Split = "test"
 
     @classmethod
     def of(cls, result: Json) -> "Trial":
@@ -106,7 +107,7 @@ class Trial:
 
     def scenarios(self, seeds: Sequence[int]) -> list[Scenario]:
         worlds = open_worlds(self.conditions.world, self.robot, self.conditions.blocked_share)
-        return [worlds.scenario(seed, "test") for seed in seeds]
+        return [worlds.scenario(seed, self.split) for seed in seeds]
 
     def run(self, policies: Sequence[NamedPolicy], seeds: range) -> Chunk:
         scenarios, runs = self.scenarios(seeds), []
@@ -115,7 +116,12 @@ class Trial:
             keeper = _PathKeeper(simulator)
             for _ in ticks(simulator, pilot, keeper):
                 pass
-            runs.append(Runs(_columns(keeper, pilot), list(keeper.failures())))
+            roamed = (
+                {}
+                if pilot.needs_goal or not named.model
+                else roaming.columns(*keeper.paths(), self.robot.period)
+            )
+            runs.append(Runs(_columns(keeper, pilot) | roamed, list(keeper.failures())))
         return results.scenario_columns(scenarios), runs
 
     def result(self, policies: Sequence[NamedPolicy], chunks: Sequence[Chunk]) -> Json:
@@ -124,6 +130,11 @@ class Trial:
             results.summarise(named.name, scenarios, [runs[index] for _, runs in chunks], named.sha256)
             for index, named in enumerate(policies)
         ]
+        for entry, named in zip(entries, policies, strict=True):
+            if named.model and not named.model.features.goal:
+                entry["roaming"] = roaming.summary(
+                    entry["runs"], scenarios["layout"], named.model, self.robot.period
+                )
         return results.assemble(self.conditions, self.robot, scenarios, entries)
 
     def retrace(self, named: NamedPolicy, seed: int) -> tuple[Scenario, Trace, Json]:
@@ -188,9 +199,14 @@ class _PathKeeper(Scorekeeper):
         if failed.any():
             self._people.update(zip(simulator.episodes[failed], simulator.people()[failed], strict=True))
 
+    def paths(self) -> tuple[Array, Array]:
+        """Each step's episode and pose."""
+        episodes, poses = zip(*self._poses, strict=True)
+        return np.concatenate(episodes), np.concatenate(poses)
+
     def failures(self) -> Iterator[Json]:
         outcomes = self.episodes().outcome
-        episodes, poses = (np.concatenate(column) for column in zip(*self._poses, strict=True))
+        episodes, poses = self.paths()
         for outcome in (Outcome.COLLISION, Outcome.TIMEOUT):
             for episode in np.flatnonzero(outcomes == outcome)[: results.FAILURES_KEPT]:
                 path, scenario = poses[episodes == episode], self._simulator.scenarios[episode]

@@ -10,9 +10,11 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report.text import Block, Table
-from scout_learn.training.plain_clone import CloneSettings, clone
+from scout_learn.report import roaming
+from scout_learn.report.text import Block, Table, percent
+from scout_learn.training.plain_clone import CloneSettings, clone, drive_corridors
 
+_DRIVES_WELL = 0.9  # share of corridors reached
 _GOALS = {
     "plan": "a look-ahead point on the bag's plan",
     "goal_pose": "the bag's goal_pose",
@@ -45,11 +47,17 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         raise ScoutError(f"no test bag can be used: {'; '.join(notes)}")
     policy = clone(tables, tested, settings, notes, progress)
     policy.save(settings.out)
-    provenance = policy.provenance
+    provenance, corridors = policy.provenance, None
+    if settings.rollouts:
+        progress("Driving the clone", 0)
+        corridors = drive_corridors(policy, settings.rollouts)
+        del corridors["runs"], corridors["failures"]
+        progress("Driving the clone", 1)
     return {
         "out": str(settings.out),
         **provenance,
         "beats_baselines": _beats_baselines(provenance),
+        "corridors": corridors,
         "notes": notes,
     }
 
@@ -65,7 +73,7 @@ def describe(result: Json) -> Iterator[Block]:
     yield f"Goals: {_GOALS[result['goal_source']]}."
     yield Table(
         "Model families, on validation",
-        ["family", "sectors", "error over the mean's", "simulated corridors reached"],
+        ["family", "sectors", "error over the mean's", "corridors reached"],
         [
             [f["name"], f["sectors"], f["error"], None if f["success"] is None else f"{f['success']:.0%}"]
             for f in result["families"]
@@ -85,8 +93,22 @@ def describe(result: Json) -> Iterator[Block]:
             for name, s in scored.items()
         ],
     )
+    if corridors := result["corridors"]:
+        yield from roaming.blocks([(result["family"], corridors)])
+        yield roaming.sentence(corridors | {"name": "It"}) or (
+            f"It reaches the goal in {percent(corridors['success'])} of {corridors['episodes']:,} unseen "
+            f"corridors, and collides in {percent(corridors['collision'])}."
+        )
+    if not corridors or corridors["success"]["rate"] < _DRIVES_WELL:
+        yield from _advice(result)
+    yield f"Wrote {result['out']}" + (", fitted again with the held-out scans." if result["refit"] else ".")
+
+
+def _advice(result: Json) -> Iterator[str]:
+    """For a clone that has not shown that it drives. One that has may well steer in its own way."""
     if not result["beats_baselines"]:
-        yield "No model steers better than the baselines. Record longer, more varied drives before using it."
+        yield "It steers no more like its driver than the baselines do. Record longer, more varied drives."
     elif result["scan_blanked"]["angular"]["rmse"] < 1.05 * result["test"]["angular"]["rmse"]:
         yield "It steers as well with the scan blanked, so it has not learnt to use the lidar."
-    yield f"Wrote {result['out']}" + (", fitted again with the held-out scans." if result["refit"] else ".")
+    if result["corridors"] and result["goal_source"] != "none":
+        yield "A clone never learns to recover from its own mistakes; `scout learn` practises that."

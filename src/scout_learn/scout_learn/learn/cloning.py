@@ -12,17 +12,16 @@ from scout_learn.core.models.policy import CommandGrid, LearnedPolicy
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.types import Array, Json, Progress
+from scout_learn.learn.choice import choose
 from scout_learn.learn.estimators import evenly, fit_lwlr, fit_network, fit_ridge
 from scout_learn.learn.linear import least_squares, spread
 from scout_learn.learn.metrics import regression_scores
 from scout_learn.learn.splits import Split, blocked_folds
 from scout_learn.learn.trees import fit_trees
 
-# The sectors that each family is tried with. A short bag supports few inputs; a long one, the whole scan.
+# The families, simplest first, and the sectors that each is tried with. Only a long bag supports many.
 FAMILIES = {"linear": (0, 12), "lwlr": (0, 12), "trees": (0, 12, BINS), "network": (BINS,)}
 AXES = ("linear", "angular")
-# Only trees stay sane in scenes unlike any in a short bag, so there they win close calls.
-_TREES_FAVOUR = 0.85
 _AMPLE = 15_000  # rows, from which a bag supports the whole scan and can spare its validation block
 _LONG = 3000  # rows, from which one validation block is enough
 
@@ -74,24 +73,30 @@ class Cloner:
         return LearnedPolicy(features, model, self.robot, grid)
 
     def validate(self, families: tuple[str, ...], rows: Rows, progress: Progress) -> list[Candidate]:
-        """Each family at its best level of detail, by the error on held-out blocks of time; best first."""
+        """One of each family, tried on held-out blocks of time. The one that `choose` takes comes first."""
         units, folds = spread(rows.commands), list(_folds(len(rows.commands)))
         detail = slice(-1 if len(rows.commands) > _AMPLE else 0, None)
         choices = [(family, sectors) for family in families for sectors in FAMILIES[family][detail]]
-        candidates: list[Candidate] = []
-        for family, sectors in choices:
-            progress("Trying model families", len(candidates) / len(choices))
-            misses = baseline = 0.0
-            for train, test in folds:
-                policy, asked = self.fit(family, sectors, rows.take(train)), rows.take(test)
-                misses += np.sum(((policy(asked.observation) - asked.commands) / units) ** 2)
-                baseline += np.sum(((rows.commands[train].mean(axis=0) - asked.commands) / units) ** 2)
-            candidates.append(Candidate(family, float(np.sqrt(misses / max(baseline, 1e-12))), policy))
+
+        def loss(answers: Array, asked: Array) -> Array:
+            return np.sum(((answers - rows.commands[asked]) / units) ** 2, axis=1)
+
+        baseline = np.concatenate([loss(rows.commands[known].mean(axis=0), asked) for known, asked in folds])
+        candidates, losses = [], {}
+        for index, (family, sectors) in enumerate(choices):
+            progress("Trying model families", index / len(choices))
+            parts = []
+            for known, asked in folds:
+                policy = self.fit(family, sectors, rows.take(known))
+                parts.append(loss(policy(rows.observation.take(asked)), asked))
+            losses[index] = np.concatenate(parts)
+            error = np.sqrt(losses[index].sum() / max(baseline.sum(), 1e-12))
+            candidates.append(Candidate(family, float(error), policy))
         progress("Trying model families", 1)
-        favour = _TREES_FAVOUR if len(rows.commands) <= _AMPLE else 1
-        candidates.sort(key=lambda one: one.error * (favour if one.family == "trees" else 1))
-        names = [candidate.family for candidate in candidates]
-        return [candidates[names.index(family)] for family in dict.fromkeys(names)]
+        leaders = [choose({i: losses[i] for i in losses if choices[i][0] == family}) for family in families]
+        return [
+            candidates[index] for index in dict.fromkeys([choose({i: losses[i] for i in leaders}), *leaders])
+        ]
 
     def finish(self, candidate: Candidate, rows: Rows) -> LearnedPolicy:
         """A short bag cannot spare its validation rows."""

@@ -78,7 +78,7 @@ def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, 
                 problems.append(str(error))
             return None
 
-    counts, robot, checked, labels = drive.recording.counts, None, None, None
+    counts, robot, trusted, labels = drive.recording.counts, None, None, None
     findings |= {
         "messages": bag.counts.total(),
         "seconds": (bag.end - bag.start) / 1e9,
@@ -95,9 +95,11 @@ def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, 
     attempt(Drive.require_scans)
     if not problems:
         robot = attempt(find_robot)
-        checked = attempt(partial(check_scans, bag, robot=robot)) if robot else None
-        if checked or not robot:  # with no mount, it can still say how much driving there is
-            faults = checked.faults if checked else np.zeros(len(drive.streams["scan"]), np.uint8)
+        faults = np.zeros(len(drive.streams["scan"]), np.uint8)
+        if robot and (checked := attempt(partial(check_scans, bag, robot=robot))):
+            faults, trusted = checked.faults, checked.trusted
+            del checked  # a long bag's ranges are worth freeing
+        if trusted is not None or not robot:  # with no mount, it can still say how much driving there is
             labels = attempt(partial(find_labels, faults=faults))
         findings["lidar"] = _lidar(drive, robot)
         findings["lidar_yaw"] = robot and robot.lidar.yaw
@@ -112,22 +114,18 @@ def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, 
             "goal_source": next(iter(goals or [None])),
         }
     motions = []
-    if robot and checked and "applied" in drive.streams and not drive.streams.keys() & {"odom", "pose"}:
-        motions = attempt(partial(motion_from_scans, bag, robot=robot, trusted=checked.trusted)) or []
+    if robot and trusted is not None and drive.streams.keys() & {"applied", "odom", "pose"} == {"applied"}:
+        motions = attempt(partial(motion_from_scans, bag, robot=robot, trusted=trusted)) or []
     motions = motions or attempt(find_motion) or []
     if "applied" in drive.streams and (hold := attempt(lambda _: drive.hold)):
         findings["command_hold"] = {
             "seconds": hold.seconds if hold.seconds < math.inf else 0,
             "source": hold.source,
         }
-    sees = checked is not None and bool(checked.trusted.any())
+    sees = trusted is not None and bool(trusted.any())
+    times = drive.streams["scan"].time[labels.rows] if sees and labels and findings["goal_source"] else None
     findings["can_fit"] = {
-        "policy": bool(
-            sees
-            and labels
-            and findings["goal_source"]
-            and attempt(lambda _: splits.policy(drive.streams["scan"].time[labels.rows]))
-        ),
+        "policy": times is not None and bool(attempt(lambda _: splits.policy(times))),
         "dynamics": bool(motions and attempt(lambda _: splits.dynamics(motions))),
         "detector": sees,
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from scout_learn.core.types import Json
+from scout_learn.report import roaming
 from scout_learn.report.text import Block, Table, cell, percent
 from scout_learn.stats.wording import p_text
 
@@ -35,7 +36,7 @@ def headline(result: Json) -> str:
     if result.get("comparison"):
         return result["comparison"]["sentence"]
     policy = result["policies"][0]
-    return (
+    return roaming.sentence(policy) or (
         f"{policy['name']} reaches the goal in {percent(policy['success'])} of {policy['episodes']:,} "
         f"episodes, and collides in {percent(policy['collision'])}."
     )
@@ -69,6 +70,7 @@ def conditions(result: Json) -> Iterator[str]:
 
 
 def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
+    yield from roaming.blocks(labelled)
     raised = any(policy["errors"] for _, policy in labelled)
     kinds = ["success", "collision", "timeout"] + ["error"] * raised
     scored = "score" in labelled[0][1]
