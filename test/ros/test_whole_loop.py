@@ -102,6 +102,14 @@ def test_live_evaluation_scores_a_controller_as_the_batched_one_does(graph, trai
     assert scout("compare", tmp_path / "live.json", tmp_path / "batched.json")["verdict"] == "cannot say"
 
 
+def test_a_controller_that_never_moves_is_not_running_and_gets_no_score(graph, tmp_path):
+    graph.node.create_publisher(Twist, "cmd_vel", 1)
+    graph.start("scout_sim", speed=100, goal="map")
+    evaluator = graph.start("evaluator", live=True, name="nav2", episodes=1, out="live.json")
+    assert "nav2 is not running: it never moved" in evaluator.is_refused()
+    assert not (tmp_path / "live.json").exists()
+
+
 def test_job_nodes_refuse_bad_input_and_can_be_interrupted(graph, tmp_path):
     missing, aimless = graph.start("fitter", bags=["gone"]), graph.start("evaluator")
     waiting = graph.start("fitter", out="listening")

@@ -48,7 +48,7 @@ class Settings(SimulationSettings):
     expert: bool = setting(False, "let the expert drive, instead of cmd_vel")
     noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
     goal: Literal["odom", "map", "none"] = setting(
-        "odom", "publish the goal every step in odom, once in map with its plan, or leave it to you"
+        "odom", "publish the goal every step in odom, in map with its plan, or leave it to you"
     )
     speed: float = setting(1.0, "simulated seconds a second, at most", low=0.01, high=100)
     lockstep: bool = setting(False, "wait for policy_node's answer to each scan, however busy the machine")
@@ -140,7 +140,8 @@ class ScoutSim(ScoutNode):
                     self._applied.publish(Twist())
                     self._applied.wait_for_all_acked(Duration(seconds=1))
                 raise ScoutError(clash)
-            self.log.warning(clash, once=True)
+            self._topics.gives_goals = False  # a real robot's Nav2 would drive to them
+            self.log.warning(f"{clash}. It publishes no goals", once=True)
 
     def _unconnected(self) -> set[str]:
         """In lock-step, an episode can be over before the other nodes have found each other."""

@@ -1,5 +1,7 @@
 """Publishes one simulated robot as a real one would appear, and the truth about it."""
 
+import math
+import time
 from array import array
 from collections.abc import Iterable
 from typing import Any
@@ -22,6 +24,8 @@ from scout_learn_ros.support.node import LATCHED, ScoutNode
 from scout_learn_ros.support.transforms import TFMessage
 
 DEPTH = 200  # steps that a slow recorder may fall behind
+_REPEAT = 1.0  # s
+_UNDER_WAY = 0.5  # m from the start
 
 
 class SimTopics:
@@ -31,6 +35,7 @@ class SimTopics:
         self._plans = node.publisher(Path, "plan")
         self._maps = node.publisher(OccupancyGrid, "map", LATCHED)
         self._canvas = markers.Canvas(node)
+        self.gives_goals = True
         self._mapped: object = None
         self._publishers: dict[str, Any] = {}
         self._send(constant_messages(robot, time_ns), LATCHED)
@@ -41,7 +46,7 @@ class SimTopics:
         """A new episode."""
         scenario = simulator.scenarios[0]
         self._simulator, self._field = simulator, Field(scenario, self._robot)
-        self._goal_listeners = 0
+        self._goal_listeners, self._goal_due = 0, 0.0
         for topic, type_name, *_ in step_messages(self._robot, self._trace(), np.array([time_ns])):
             self._publisher(topic, type_name, DEPTH)  # there to be found before the first step
         if (world := scenario.occupancy or scenario) is not self._mapped:
@@ -54,7 +59,7 @@ class SimTopics:
     def publish(self, time_ns: int) -> Array:
         """One step's messages. The scan sets the controller off, so it is the last. It is also returned."""
         self.publish_clock(time_ns)
-        if self._goal_frame == "map":
+        if self._goal_frame == "map" and self.gives_goals:
             self._publish_goal(header(time_ns, "map"))
         trace = self._trace()
         self._send(step_messages(self._robot, trace, np.array([time_ns])), DEPTH)
@@ -68,7 +73,7 @@ class SimTopics:
     def _trace(self) -> Trace:
         """The present step, as `scout simulate` would record it."""
         simulator, unknown = self._simulator, np.full((1, 2), np.nan)
-        goal = simulator.goal_in_odom() if self._goal_frame == "odom" else unknown
+        goal = simulator.goal_in_odom() if self._goal_frame == "odom" and self.gives_goals else unknown
         pose, people, watcher = simulator.pose, simulator.people(), self._publishers.get("/blocked_truth")
         watched = watcher and watcher.get_subscription_count()  # the answer takes a flood fill
         blocked = np.array([bool(watched) and self._field.is_blocked(pose[0], people[0])])
@@ -87,13 +92,21 @@ class SimTopics:
         return self._publishers[topic]
 
     def _publish_goal(self, in_map: Any) -> None:
-        """To each new listener, and not at every step: each goal restarts Nav2's planner."""
+        """As often as Nav2 plans, and at once to a new listener.
+
+        Nav2 drops a goal that comes before it is active, or before the map. Each one also restarts its
+        recoveries, so the goal is repeated only until the robot is under way.
+        """
         scenario, goals = self._simulator.scenarios[0], self._publishers["/goal_pose"]
-        if (listeners := goals.get_subscription_count()) > self._goal_listeners:
+        listeners, now = goals.get_subscription_count(), time.monotonic()
+        new, self._goal_listeners = listeners > self._goal_listeners, listeners
+        if not (new or now > self._goal_due):
+            return
+        self._goal_due = now + _REPEAT
+        if new or math.dist(self._simulator.pose[0, :2], scenario.start[:2]) < _UNDER_WAY:
             goals.publish(messages.point(in_map, scenario.goal))
-            if scenario.route is not None:
-                self._plans.publish(messages.plan(in_map, scenario.route))
-        self._goal_listeners = listeners
+        if scenario.route is not None and self._node.count_publishers(self._plans.topic_name) == 1:
+            self._plans.publish(messages.plan(in_map, scenario.route))
 
     def _map(self, head: Any) -> Any:
         grid, occupancy = OccupancyGrid(header=head), self._simulator.scenarios[0].occupancy

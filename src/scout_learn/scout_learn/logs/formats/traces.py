@@ -55,7 +55,9 @@ def constant_messages(robot: Robot, time: int) -> Iterator[Column]:
     """What a simulated robot says once, latched, in a bag and on the ROS graph alike."""
     lidar = robot.lidar
     mount = [lidar.x, lidar.y, lidar.z, *np.roll(euler2quat(lidar.roll, lidar.pitch, lidar.yaw), -1)]
-    transform = _encode(1, np.uint32(1), _stamps(np.array([time])), "base_link", "laser", np.array(mount))
+    base = _stamps(np.array([time])), "base_link"
+    footprint = *base, "base_footprint", _poses(np.zeros((1, 3)))  # Nav2's collision monitor needs it
+    transform = _encode(1, np.uint32(2), *base, "laser", np.array(mount), *footprint)
     yield Column("/tf_static", "tf2_msgs/msg/TFMessage", transform)
     yield Column("/robot_profile", "std_msgs/msg/String", _encode(1, json.dumps(robot.as_json())))
 
