@@ -8,6 +8,7 @@ import numpy as np
 
 from scenes import odometry_at, scan_of
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.request import Request
 from scout_learn.core.control.supervisor import STOP, Supervisor, SupervisorSettings
 from scout_learn.core.frames import Frames
 from scout_learn.core.reasons import Reason
@@ -38,7 +39,7 @@ class Rig:
 
     def give(self, *points):
         self.goal = points[-1]
-        self.supervisor.follow("odom", np.array(points, float), self.time)
+        self.supervisor.follow(Request("odom", np.array(points, float), math.nan, self.time))
 
     def enable(self, enabled=True):
         self.supervisor.configure(replace(self.supervisor.settings, enabled=enabled), self.time)

@@ -1,7 +1,12 @@
 """The fixtures that the tests of the nodes and of the launch files share."""
 
+import os
+import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -18,6 +23,34 @@ def graph(tmp_path):
         graph = Graph(tmp_path, environment | {"OPENBLAS_NUM_THREADS": "1"})
         yield graph
         graph.close()
+
+
+@pytest.fixture(scope="session")
+def stand_ins(tmp_path_factory):
+    """The environment in which a node finds tf2_msgs and nav2_msgs. The rclpy wheels lack both."""
+    missing = [package for package in ("nav2_msgs", "tf2_msgs") if not find_spec(package)]
+    if not missing:
+        return {}
+    if not (shutil.which("cmake") and shutil.which("c++") and find_spec("ament_package")):
+        pytest.skip(f"building a stand-in for {missing[0]} needs cmake, a C++ compiler and the dev extra")
+    prefix = tmp_path_factory.mktemp("stand_ins")
+    options = {
+        "CMAKE_PREFIX_PATH": sys.prefix,
+        "CMAKE_INSTALL_PREFIX": prefix,
+        "Python3_EXECUTABLE": sys.executable,
+    }
+    environment = os.environ | {"AMENT_PREFIX_PATH": sys.prefix}
+
+    def build(package):
+        source, folder = Path(__file__).with_name("ros") / package, prefix / "build" / package
+        configure = ["-S", source, "-B", folder, *(f"-D{name}={value}" for name, value in options.items())]
+        for arguments in configure, ["--build", folder, "--target", "install", "--parallel", "2"]:
+            subprocess.run(["cmake", *arguments], check=True, env=environment)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(build, missing))
+    found = {"LD_LIBRARY_PATH": prefix / "lib", "PYTHONPATH": next(prefix.glob("lib/python*/site-packages"))}
+    return {name: os.pathsep.join(filter(None, [str(path), os.getenv(name)])) for name, path in found.items()}
 
 
 @pytest.fixture(scope="session")

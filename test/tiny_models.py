@@ -28,6 +28,15 @@ def steady_policy(*, goal, robot=SCOUT):
     return LearnedPolicy(features, network, robot, CommandGrid.spanning(-robot.limits, robot.limits))
 
 
+def nimble_policy():
+    """Heads for its goal at top speed. With the goal dead astern, it stands still."""
+    features = Features.for_robot(SCOUT, goal=True)
+    weights = _weights(features, 2)
+    weights[BINS, 0], weights[BINS + 1, 1] = 0.4, 2  # for the cosine and the sine of the goal's bearing
+    network = Network(((weights, np.array([0.4, 0], np.float32)),))
+    return LearnedPolicy(features, network, SCOUT, CommandGrid.spanning(-SCOUT.limits, SCOUT.limits))
+
+
 def wall_detector():
     """Its probability is 0.5 with a wall 1 m straight ahead, 0.16 at 2.5 m and 0.84 at 0.5 m."""
     features = Features.for_robot(SCOUT, goal=False)

@@ -60,7 +60,7 @@ def test_a_goal_is_spent_on_arrival(direct):
 def test_a_stream_of_one_goal_is_one_goal():
     rig = Rig(hall(), lambda rig, *_: rig.give((3, 0)), goal=(3, 0)).run(6)
     push_back(rig)
-    assert rig.run(2).stands and rig.supervisor.goals_taken == 1
+    assert rig.run(2).stands and rig.supervisor.goals.taken == 1
 
 
 def test_a_goal_is_spent_on_disabling_but_one_given_in_shadow_waits():

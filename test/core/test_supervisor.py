@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.request import Request
 from scout_learn.core.control.supervisor import STOP, STOPS_SENT, Supervisor, SupervisorSettings
 from scout_learn.core.frames import Frames
 from tiny_models import SCOUT, SPEED, steady_policy
@@ -56,7 +57,7 @@ def test_enabling_starts_from_rest_however_fast_the_shadow_was():
 
 def test_a_jump_back_in_time_clears_the_past_and_waits_for_fresh_odometry():
     supervisor = supervise(goal=True)
-    supervisor.follow("odom", np.array([[3.0, 0]]), 0)
+    supervisor.follow(Request("odom", np.array([[3.0, 0]]), math.nan, 0))
     supervisor.hear_odometry(odometry(), 0)
     assert [supervisor.hear_scan(scan(9 + now), now) for now in (0, 0.1, 0.2)][-1][0] == pytest.approx(SPEED)
     assert supervisor.hear_scan(scan(0.05), 0.3) == supervisor.hear_scan(scan(0.1), 0.4) == STOP
@@ -77,7 +78,7 @@ EVENTS = st.tuples(st.sampled_from(["scan", "odom", "teleop", "toggle", "jump", 
 @given(st.lists(EVENTS, min_size=20, max_size=80))
 def test_whatever_happens_the_base_holds_a_move_only_while_it_has_a_fresh_cause(events):
     supervisor, held, now, offset = supervise(goal=True), STOP, 0.0, 100.0
-    supervisor.follow("odom", np.array([[3.0, 0]]), 0)
+    supervisor.follow(Request("odom", np.array([[3.0, 0]]), math.nan, 0))
     last = dict.fromkeys(["scan", "odom", "teleop"], -math.inf)
     for event, pause in events:
         now, sent = now + pause, None
@@ -92,7 +93,7 @@ def test_whatever_happens_the_base_holds_a_move_only_while_it_has_a_fresh_cause(
             supervisor.configure(
                 SupervisorSettings(enabled=not supervisor.settings.enabled, resume=True), now
             )
-            supervisor.follow("odom", np.array([[3.0, 0]]), now)
+            supervisor.follow(Request("odom", np.array([[3.0, 0]]), math.nan, now))
         offset -= event == "jump"
         held = supervisor.tick(now) or sent or held
         if held != STOP:
@@ -107,24 +108,24 @@ def test_a_goal_in_the_map_moves_with_the_localiser_and_one_on_the_robot_stays_p
     def goal_seen(x):
         supervisor.hear_odometry(odometry(x), 0)
         supervisor.hear_scan(scan(0), 0)
-        return supervisor.goal
+        return supervisor.goals.point
 
-    supervisor.follow("/map", np.array([[1.0, 4]]), 0)
+    supervisor.follow(Request("map", np.array([[1.0, 4]]), math.nan, 0))
     assert goal_seen(0) is None
     frames.add("map", "odom", turned(math.pi / 2, x=1))
     assert goal_seen(0) == pytest.approx((4, 0))
     frames.add("map", "odom", turned(math.pi / 2, x=1, y=1))
     assert goal_seen(1) == pytest.approx((3, 0))
-    supervisor.follow("base_link", np.array([[2.0, 0]]), 0)
+    supervisor.follow(Request("base_link", np.array([[2.0, 0]]), math.nan, 0))
     assert goal_seen(1) == goal_seen(2) == pytest.approx((3, 0))
-    supervisor.follow("odom", np.array([[math.nan, 0]]), 0)
+    supervisor.follow(Request("odom", np.array([[math.nan, 0]]), math.nan, 0))
     assert goal_seen(0) is None
 
 
 @pytest.mark.parametrize(("resumed_at", "keeps_goal"), [(8.1, True), (0.0, False)])
 def test_a_goal_does_not_outlive_the_odom_frame_that_it_was_given_in(resumed_at, keeps_goal):
     supervisor = supervise(goal=True)
-    supervisor.follow("odom", np.array([[12.0, 0]]), 0)
+    supervisor.follow(Request("odom", np.array([[12.0, 0]]), math.nan, 0))
     supervisor.hear_odometry(odometry(8.0), 0)
     supervisor.hear_scan(scan(0), 0)
     supervisor.hear_odometry(odometry(resumed_at), 20)

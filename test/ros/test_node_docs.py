@@ -53,7 +53,7 @@ def test_every_topic_on_the_graph_is_in_its_nodes_section(graph, tiny):
             graph.node.get_subscriber_names_and_types_by_node,
         )
         topics = {topic[1:] for end in ends for topic, _ in end(name, "/")} - {"rosout", "parameter_events"}
-        assert topics and topics <= set(re.findall(r"`(\w+)`", section))
+        assert topics and topics <= set(re.findall(r"`([\w/]+)`", section))
 
 
 if __name__ == "__main__":

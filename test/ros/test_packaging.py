@@ -19,7 +19,7 @@ from scout_learn import __version__
 ROOT = Path(__file__).parents[2]
 DOCKERFILE = ROOT / "docker" / "Dockerfile"
 NODES = set(re.findall(r"<!-- (\w+) -->", (ROOT / "docs" / "nodes.md").read_text()))
-LAUNCH_FILES = {"sim", "record", "fit", "drive", "robot", "replay", "evaluate", "demo"}
+LAUNCH_FILES = {"sim", "record", "fit", "drive", "robot", "nav2", "replay", "evaluate", "demo"}
 # What `rosdep install` gives the system's Python, beside ROS. Ubuntu 24.04 has a package for each.
 FROM_APT = {"numpy", "transforms3d", "yaml"}
 LAUNCHING = "scout_learn_ros.support.launching"

@@ -12,13 +12,16 @@ from geometry_msgs.msg import PoseStamped, TwistStamped
 from nav_msgs.msg import Odometry
 from nav_msgs.msg import Path as Plan
 from rclpy.parameter import Parameter
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, String
 from std_srvs.srv import SetBool
 
+from scout_learn.core.control.mission import Ending, Mission
 from scout_learn.core.control.pilot import load_pilot
 from scout_learn.core.control.safety import Safety, SafetySettings
 from scout_learn.core.control.supervisor import SHARED_TOPIC, STOP, Command, Supervisor, SupervisorSettings
+from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.detector import THRESHOLD_HELP
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import ROBOT_HELP
@@ -26,8 +29,9 @@ from scout_learn.core.sensing.senses import seconds_of
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn_ros.support import markers, transforms
 from scout_learn_ros.support.commands import CommandPublisher, CommandSettings, RivalListener, follow_commands
+from scout_learn_ros.support.follow_path import FollowPath, FollowPathServer
 from scout_learn_ros.support.graph import Sensor, with_info
-from scout_learn_ros.support.messages import header, twist
+from scout_learn_ros.support.messages import header, request_of, twist
 from scout_learn_ros.support.node import ERROR, LATCHED, LATEST, OK, WARN, ScoutNode, Status
 
 _TICK = 0.05  # s
@@ -52,14 +56,17 @@ class PolicyNode(ScoutNode):
     def __init__(self) -> None:
         super().__init__()
         settings = self.settings
+        if settings.nav2 and not FollowPath:
+            raise ScoutError("nav2_msgs is not installed; install Nav2, and source its setup file")
         pilot = load_pilot(settings.policy, settings.detector, settings.robot)
         self._detector = pilot.detector
         # With several messages waiting, they are taken in the order of subscription: the scan comes last.
         frames = transforms.listen(self)
         self._supervisor = Supervisor(pilot, settings, frames)
         self.subscribe(Odometry, "odom", with_info(self._hear_odometry), LATEST)
-        self.subscribe(PoseStamped, "goal_pose", lambda goal: self._follow(goal, [goal]), 1)
-        self.subscribe(Plan, "plan", lambda plan: self._follow(plan, plan.poses), 1)
+        for topic in "goal_pose", "scout/goal_pose":  # a running Nav2 drives to any goal on the first
+            self.subscribe(PoseStamped, topic, lambda goal: self._follow(goal, [goal]), 1)
+        self.subscribe(Plan, "plan", self._hear_plan, 1, raw=True)
         self._teleop = follow_commands(self, "cmd_vel_teleop", self._hear_teleop)
         self.subscribe(LaserScan, "scan", with_info(self._hear_scan), LATEST)
         self.create_service(SetBool, "~/enable", self._enable)
@@ -76,6 +83,7 @@ class PolicyNode(ScoutNode):
         self._status, self._canvas = Status(self), markers.Canvas(self)
         self._driver, self._ticks = "", 0
         self._may_be_moving = False
+        self._action = FollowPathServer(self, self._undertake, self._end) if FollowPath else None
         self.every(_TICK, self._tick)
         self.log.info("ready, and enabled" if settings.enabled else "ready, in shadow: set enabled to drive")
 
@@ -89,10 +97,13 @@ class PolicyNode(ScoutNode):
         self._tick()
 
     def close(self) -> None:
+        self._supervisor.goals.end(Ending.FAULT, "policy_node was shut down")
         if self._is_in_charge():
             self._commands.stop()
         self._drivers.publish(String(data="none"))
         self._heartbeats.publish(Bool(data=False))
+        if self._action:
+            self._action.close()
 
     def _tune(self) -> None:
         pilot = self._supervisor.pilot
@@ -109,8 +120,18 @@ class PolicyNode(ScoutNode):
         return response
 
     def _follow(self, message: Any, poses: list[Any]) -> None:
-        points = np.array([(one.pose.position.x, one.pose.position.y) for one in poses])
-        self._supervisor.follow(message.header.frame_id, points, time.monotonic(), seconds_of(message))
+        self._supervisor.follow(request_of(message, poses, time.monotonic()))
+
+    def _hear_plan(self, raw: bytes) -> None:
+        if self._supervisor.heeds_topics:  # a long one is slow to unpack
+            plan = deserialize_message(raw, Plan)
+            self._follow(plan, plan.poses)
+
+    def _undertake(self, mission: Mission) -> None:
+        self._send(self._supervisor.undertake(mission, time.monotonic()))
+
+    def _end(self, mission: Mission, ending: Ending) -> None:
+        self._send(self._supervisor.end(mission, ending, time.monotonic()))
 
     def _hear_odometry(self, odom: Any, info: Mapping[str, Any]) -> None:
         self._odometry.heard_at = time.monotonic()
@@ -162,6 +183,10 @@ class PolicyNode(ScoutNode):
             self._commands.refresh()
             self._teleop.refresh()
             self._rivals.refresh()
+            self._supervisor.has_planner = bool(self.get_publishers_info_by_topic("plan"))
+        if self._action:
+            self._action.check()
+            self._supervisor.has_client = self._action.attendance.clients > 0
         if not self._ticks % 20:
             self._driver = ""  # said again, for a bag that starts now
         self._heartbeats.publish(Bool(data=self._is_in_charge()))
@@ -181,14 +206,17 @@ class PolicyNode(ScoutNode):
             text = f"{text}: {supervisor.pilot.failure}"
         elif text.startswith("no goal:"):
             level = ERROR
-        elif supervisor.paused:
+        elif supervisor.paused or (enabled and supervisor.goals.lapse not in ("", "arrived", "cancelled")):
             level = max(level, WARN)
         elif enabled and not self._commands.connected:
             level, text = WARN, f"{text}, but no base subscribes to {self.resolve_topic_name('cmd_vel')}"
+        if difference := supervisor.differences.present:
+            level, text = max(level, WARN), f"{difference}"
         prefix = "in shadow: " if not enabled else "a human is driving: " if self._driver == "human" else ""
         probability = supervisor.decision and supervisor.decision.blocked_probability
         blocked = None if probability is None else round(float(probability[0]), 3)
-        values = {"reason": supervisor.reason, "goal": supervisor.goals_taken, "blocked_probability": blocked}
+        values = {"reason": supervisor.reason, "goal": supervisor.goals.taken, "blocked_probability": blocked}
+        values["differences"] = None if enabled else supervisor.differences.count
         self._status.report(level, prefix + text, driver=self._driver, **values)
 
 

@@ -66,7 +66,9 @@ class Launch:
         self._remappings = _OWN_CLOCK + _OWN_TF if simulated else []
         self._environment = loopback() if simulated else {}
 
-    def node(self, node: str, then: Sequence[Any] = (), **defaults: Any) -> Any:
+    def node(
+        self, node: str, then: Sequence[Any] = (), remap: Sequence[tuple[str, str]] = (), **defaults: Any
+    ) -> Any:
         """When it exits, `then` follows; without that, the launch ends."""
         own = {name: value for name, value in defaults.items() if value != []}  # ROS cannot type []
         own |= {**self.given.get(node, {}), "use_sim_time": self.settings.use_sim_time}
@@ -76,7 +78,7 @@ class Launch:
             name=node,
             namespace=self.settings.namespace,
             parameters=[self.settings.params, own],
-            remappings=self._remappings,
+            remappings=[*self._remappings, *remap],
             additional_env=self._environment,
             output="screen",
             on_exit=_after(node, then),

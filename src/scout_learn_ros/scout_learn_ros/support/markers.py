@@ -33,11 +33,17 @@ class Canvas:
 def driving(supervisor: Supervisor, base: str) -> Iterator[Any]:
     yield _line("robot", base, supervisor.pilot.robot.outline(), BLUE)
     yield _label("reason", base, supervisor.explanation, 0.6, GREY)
-    if supervisor.goal and supervisor.odom:
-        yield _marker("goal", supervisor.odom.header.frame_id, Marker.SPHERE, 0.25, GREEN, supervisor.goal)
+    if supervisor.goals.point and supervisor.odom:
+        yield _marker(
+            "goal", supervisor.odom.header.frame_id, Marker.SPHERE, 0.25, GREEN, supervisor.goals.point
+        )
     if supervisor.decision:
         path = arc(supervisor.decision.command[0], _ARC_TIMES)[:, :2]
         yield _line("arc", base, path, GREEN if supervisor.driver == "policy" else AMBER)
+    if found := supervisor.differences.found:
+        dots = _marker("differences", found[-1].frame, Marker.SPHERE_LIST, 0.15, RED, (0, 0))
+        dots.points = [Point(x=one.x, y=one.y) for one in found if one.frame == found[-1].frame]
+        yield dots
 
 
 def blockage(base: str, blocked: bool, probability: float) -> Iterator[Any]:

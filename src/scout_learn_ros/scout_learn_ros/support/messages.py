@@ -1,4 +1,4 @@
-"""Numbers → standard messages."""
+"""Numbers → standard messages, and a goal or a path → its request."""
 
 import math
 from array import array
@@ -12,6 +12,9 @@ from nav_msgs.msg import Odometry, Path
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Header
 
+from scout_learn.core.control.request import Request
+from scout_learn.core.geometry import yaw_of
+from scout_learn.core.sensing.senses import seconds_of
 from scout_learn.core.types import Array
 
 Numbers = Sequence[float] | Array
@@ -38,6 +41,14 @@ def point(head: Any, planar: Numbers) -> Any:
 
 def plan(head: Any, points: Array) -> Any:
     return Path(header=head, poses=[point(head, one) for one in points])
+
+
+def request_of(message: Any, poses: Sequence[Any], now: float) -> Request:
+    """The last of its `poses` gives the heading."""
+    points = np.array([(one.pose.position.x, one.pose.position.y) for one in poses])
+    turn = poses[-1].pose.orientation if poses else Quaternion()
+    heading = float(yaw_of(turn.x, turn.y, turn.z, turn.w))
+    return Request(message.header.frame_id.lstrip("/"), points, seconds_of(message), now, heading)
 
 
 def twist(command: Numbers) -> Any:

@@ -18,7 +18,7 @@ from scout_learn_ros.support.graph import Follower, with_info
 from scout_learn_ros.support.node import ScoutNode
 
 TOPICS = (
-    *("scan", "odom", "goal_pose", "plan", "tf", "tf_static", "/tf", "/tf_static"),
+    *("scan", "odom", "goal_pose", "scout/goal_pose", "plan", "tf", "tf_static", "/tf", "/tf_static"),
     *COMMAND_TOPICS,
     *BUMPER_TOPICS,
     *("driver", "diagnostics", "blocked", "ground_truth", "blocked_truth", "robot_profile"),

@@ -19,10 +19,13 @@ class Errand(Rows):
     least: Array  # (N,) m that were left at the last progress
     latest: Array  # (N,) m left at the last scan
     stalled_for: Array  # (N,) s
+    in_place: Array  # (N,) at a goal with a heading, and only left to turn
+    turning_round: Array  # (N,) 1 to the left, -1 to the right, or 0
 
     @classmethod
     def start(cls, robots: int) -> "Errand":
-        return cls(np.zeros(robots, np.uint8), np.full(robots, np.inf), np.zeros(robots), np.zeros(robots))
+        spent, least = np.zeros(robots, np.uint8), np.full(robots, np.inf)
+        return cls(spent, least, np.zeros(robots), np.zeros(robots), np.zeros(robots, bool), np.zeros(robots))
 
     def advance(self, remaining: Array, trying_for: Array | float, patience: float) -> None:
         """`remaining` (N,) is any distance that falls with progress; `trying_for` is this step's time."""

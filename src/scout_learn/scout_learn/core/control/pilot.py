@@ -14,9 +14,10 @@ import numpy as np
 from scout_learn.core.control.detour import Detour
 from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
 from scout_learn.core.control.escape import Escape
+from scout_learn.core.control.manoeuvres import park, turn_round
 from scout_learn.core.control.route import Aim
 from scout_learn.core.control.safety import Safety, SafetySettings
-from scout_learn.core.geometry import to_local
+from scout_learn.core.geometry import to_local, wrap
 from scout_learn.core.models.detector import Detector, load_detector
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.policy import LearnedPolicy, Policy, StatefulPolicy, load_policy
@@ -32,6 +33,7 @@ from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_u
 PATIENCE = 30.0  # s without progress
 _SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
 _LONGEST_STEP = 3  # periods of the lidar; after a longer gap the robot starts from rest
+_TURN_AS_PROGRESS = 0.25  # m for each radian turned towards a goal's heading
 _DEFAULT_SAFETY = SafetySettings()
 
 
@@ -146,8 +148,11 @@ class Pilot:
             self.state.errand.spent[self.state.memory.leapt] = Reason.NO_GOAL
         return decision
 
-    def decide(self, senses: Senses, aim: Aim) -> Decision:
-        """One step for the whole batch. Each stage gives its reason, and the gravest counts."""
+    def decide(self, senses: Senses, aim: Aim, heading: Array | None = None) -> Decision:
+        """One step for the whole batch. Each stage gives its reason, and the gravest counts.
+
+        Given a `heading` (N,) in the odom frame, each robot comes to rest at its goal, facing that way.
+        """
         state = self.state
         if senses.dt > _LONGEST_STEP * self.robot.period + 0.1:
             self.come_to_rest()
@@ -158,8 +163,9 @@ class Pilot:
             reason = np.maximum(fault, self._check_inputs(senses, proposal))
             probability, alarm = self._heed_detector(senses.scan.ranges, aim.goal)
             reason = np.maximum(reason, alarm)
-            reason = np.maximum(reason, self._mind_goal(aim, proposal, reason, dt))
-            wanted = proposal * np.where(alarm, 0.5, 1.0)[:, None]
+            wanted, left, there = self._close_in(proposal, aim, senses, heading)
+            reason = np.maximum(reason, self._mind_goal(left, there, proposal, reason, dt))
+            wanted = wanted * np.where(alarm, 0.5, 1.0)[:, None]
             command, caution = self._keep_safe(wanted, reason >= Reason.ARRIVED, dt)
         state.command, state.driven = command, state.driven + command[:, 0] * dt
         return Decision(command, proposal, np.maximum(reason, caution), probability, observation)
@@ -194,12 +200,26 @@ class Pilot:
             reason[state.sure & matters] = Reason.CORRIDOR_BLOCKED
         return probability, reason
 
-    def _mind_goal(self, aim: Aim, proposal: Array, so_far: Array, dt: float) -> Array:
+    def _close_in(
+        self, proposal: Array, aim: Aim, senses: Senses, heading: Array | None
+    ) -> tuple[Array, Array, Array]:
+        """The commands wanted, a measure (N,) of what is left to do, and who (N,) is at the goal."""
+        if heading is None:
+            return proposal, aim.remaining, aim.remaining < ARRIVAL_RADIUS
+        errand, turn = self.state.errand, wrap(heading - senses.pose[:, 2])
+        proposal, errand.turning_round = turn_round(proposal, aim.goal, errand.turning_round, self.robot)
+        wanted, errand.in_place, parked = park(
+            proposal, aim, turn, senses.velocity, errand.in_place, self.robot
+        )
+        turned = np.where(errand.in_place, (math.pi - np.abs(turn)) * _TURN_AS_PROGRESS, 0)
+        return wanted, aim.remaining - turned, parked
+
+    def _mind_goal(self, left: Array, there: Array, proposal: Array, so_far: Array, dt: float) -> Array:
         """A policy that takes no goal makes progress by driving on, whenever it wants to."""
-        errand, has_goal = self.state.errand, np.isfinite(aim.remaining)
-        errand.spend((aim.remaining < ARRIVAL_RADIUS) & (so_far <= Reason.CORRIDOR_BLOCKED), Reason.ARRIVED)
+        errand, has_goal = self.state.errand, np.isfinite(left)
+        errand.spend(there & (so_far <= Reason.CORRIDOR_BLOCKED), Reason.ARRIVED)
         if self.needs_goal:
-            errand.advance(aim.remaining, dt * self.in_control * has_goal, self.patience)
+            errand.advance(left, dt * self.in_control * has_goal, self.patience)
         else:
             wants_to = (np.abs(proposal) > 0.05).any(axis=1)
             errand.advance(-self.state.driven, dt * self.in_control * wants_to, self.patience)

@@ -1,25 +1,22 @@
-"""Who drives a live robot, and to what goal: shadow mode, silent sensors, takeover and other drivers.
+"""Who drives a live robot: shadow mode, silent sensors, takeover and other drivers.
 
 Like the `Pilot` that it wraps, it reads no clock and does no I/O. `now` is in seconds on a steady clock, and
 each event returns the command to send, or None to stay quiet.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
-
+from scout_learn.core.control.differences import Differences
+from scout_learn.core.control.goals import Goals
+from scout_learn.core.control.mission import Ending, Mission
 from scout_learn.core.control.pilot import PATIENCE, Decision, Pilot
-from scout_learn.core.control.request import Request
-from scout_learn.core.control.route import Aim
+from scout_learn.core.control.request import STREAM, Request
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.frames import Frames
-from scout_learn.core.geometry import to_local
 from scout_learn.core.reasons import Reason
-from scout_learn.core.sensing.senses import seconds_of
 from scout_learn.core.settings import BaseSettings, setting
-from scout_learn.core.types import Array
 
 Command = tuple[float, float]
 Driver = Literal["policy", "human", "none"]
@@ -31,7 +28,6 @@ SHARED_TOPIC = "stopped: another node drives on cmd_vel; stop that one, and enab
 _TIMEOUT = 0.35  # s: room for the jitter of a 5 Hz lidar, and a stop within half a second
 _RIVAL_GONE = 1.0  # s of silence
 _REASONS = tuple(Reason)
-_NO_AIM = Aim(np.full((1, 2), np.nan), np.full(1, np.nan))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,27 +39,29 @@ class SupervisorSettings(BaseSettings):
     teleop_timeout: float = setting(0.5, "how long a human's command wins", unit="s", low=0.05, high=10)
     resume: bool = setting(False, "drive on by itself when a human lets go, for correction drives")
     patience: float = setting(PATIENCE, "give up after this long without progress", unit="s", low=1)
+    plan_timeout: float = setting(
+        3.0, "drop a plan whose planner has left or fallen silent for this long; 0 is never", unit="s", low=0
+    )
+    nav2: bool = setting(False, "drive only for the action, even while it has no client")
     simulated: bool = setting(False, "the robot is scout_sim's, so that even an assumed body is its true one")
 
 
 class Supervisor:
     def __init__(self, pilot: Pilot, settings: SupervisorSettings, frames: Frames) -> None:
-        self.pilot, self.settings, self._frames = pilot, settings, frames
+        self.pilot, self.settings = pilot, settings
+        self.goals, self.differences = Goals(pilot, frames), Differences()
         self._check_body(settings)
         pilot.patience = settings.patience
         self.driver: Driver = "none"
         self.decision: Decision | None = None  # for the latest scan, unless a sensor is silent
         self.fault = "waiting for a scan"  # why there is no decision
         self.paused = ""  # why the policy is off until it is enabled again
-        self.goal: tuple[float, float] | None = None  # in the odom frame
-        self.goals_taken = 0
+        self.has_planner, self.has_client = True, False  # someone is there to send plans, and missions
         self.odom: Any = None
-        self._request: Request | None = None  # the latest
-        self._first: Request | None = None  # the one that began the pilot's errand
         self._scan_at = self._odom_at = self._teleop_at = self._rival_at = -math.inf
-        self._odom_stamp = math.nan  # at the last decision
-        self._teleop = STOP
-        self._stops_left = STOPS_SENT if settings.enabled else 0
+        self._rival_heard_at = self._taken_over_at = -math.inf
+        self._teleop = self._rival = STOP
+        self._stops_left = STOPS_SENT if self._may_drive else 0
 
     @property
     def reason(self) -> Reason | None:
@@ -76,10 +74,31 @@ class Supervisor:
             return self.fault
         if self.paused and not self.reason.is_fault:
             return self.paused
-        if self.reason == Reason.NO_GOAL and self._request and self.odom:
-            missing = f"no transform from {self._request.frame} to {self.odom.header.frame_id}"
-            return f"no goal: {'it was dropped when odometry jumped' if self.goal else missing}"
+        goals = self.goals
+        if self.reason == Reason.NO_GOAL and goals.request and not goals.is_new and self.odom:
+            missing = f"no transform from {goals.request.frame} to {self.odom.header.frame_id}"
+            return f"no goal: {'it was dropped when odometry jumped' if goals.point else missing}"
+        if goals.lapse and not self.reason.is_fault:
+            return f"no goal ({goals.lapse})"
         return self.reason.explanation
+
+    @property
+    def heeds_topics(self) -> bool:
+        """Under Nav2 a plan may be only a preview, or outlive its goal. It is then good for shadow alone."""
+        return not (self.settings.enabled and self._is_under_nav2)
+
+    @property
+    def _is_under_nav2(self) -> bool:
+        return self.settings.nav2 or self.has_client or self.goals.mission is not None
+
+    @property
+    def _may_drive(self) -> bool:
+        """Between missions, the wheels are Nav2's."""
+        return self.settings.enabled and not self.paused and (self.heeds_topics or bool(self.goals.mission))
+
+    @property
+    def _is_steering(self) -> bool:
+        return self._may_drive and not self.goals.lapse
 
     def configure(self, settings: SupervisorSettings, now: float) -> None:
         """`enabled` has been set, perhaps to what it was. It takes effect with the next event."""
@@ -87,27 +106,43 @@ class Supervisor:
         pilot, spent = self.pilot, self.pilot.state.errand.spent[0]
         revocable = spent not in (Reason.ARRIVED, Reason.NO_GOAL)
         if settings.enabled != self.settings.enabled or (settings.enabled and self.paused):
-            self._stops_left, self._teleop_at = STOPS_SENT, -math.inf
+            quiet = self._is_under_nav2 and self.driver == "none"
+            self._stops_left, self._teleop_at = 0 if quiet else STOPS_SENT, -math.inf
         if self.settings.enabled and not settings.enabled and revocable:
-            self._request = self._first = None
+            self.goals.drop()
         self.settings, self.paused = settings, ""
+        self._mind_goals(now)
         if settings.enabled:
             self._hand_over(now)
-            if now - self._rival_at < _RIVAL_GONE:
+            if now - self._rival_at < _RIVAL_GONE and not self._is_under_nav2:
                 self.paused, self._stops_left = SHARED_TOPIC, 0
             if spent == Reason.GAVE_UP:  # whoever enables it has seen that the way is clear
                 pilot.state.memory.forget_unseen()
             if revocable:
                 pilot.begin_errand()
 
-    def follow(self, frame: str, points: Array, now: float, stamp: float = math.nan) -> None:
-        """A goal (1, 2) or a plan (L, 2) replaces the last. An empty one cancels it."""
-        last, usable = self._request, len(points) and np.isfinite(points).all()
-        self._request = request = Request(frame.lstrip("/"), points, stamp, now) if usable else None
-        if not (request and last and request.follows_closely(last)):
-            self._first = None
-        elif request.frame == last.frame and np.array_equal(points, last.points):
-            request.route = last.route
+    def follow(self, request: Request) -> None:
+        """A goal or a plan from a topic replaces the last. An empty one cancels it.
+
+        Whoever does not care for a heading leaves the orientation as it is, so a heading of zero is none.
+        """
+        if self.heeds_topics:
+            self.goals.follow(replace(request, heading=request.heading or math.nan))
+
+    def undertake(self, mission: Mission, now: float) -> Command | None:
+        """The robot drives on from the last mission to this one. Its `ending` says how it went."""
+        self._mind_goals(now)
+        # A path that was on its way as the robot was stopped is not answered so, for then Nav2 would drive.
+        if not self.settings.enabled and now - self._taken_over_at >= STREAM:
+            mission.end(Ending.IN_SHADOW, "enable it to drive")
+            return None
+        self.goals.undertake(mission)
+        return self.tick(now)
+
+    def end(self, mission: Mission, ending: Ending, now: float, cause: str = "") -> Command | None:
+        if mission is self.goals.mission:
+            self.goals.end(ending, cause)
+        return self.tick(now)
 
     def hear_odometry(self, odom: Any, now: float, serial: int | None = None) -> None:
         self.pilot.reader.hear_odometry(odom, serial)
@@ -121,8 +156,11 @@ class Supervisor:
 
     def hear_rival(self, command: Command, now: float) -> Command | None:
         """Another node has sent this on the policy's topic. A zero matters only while the policy drives."""
+        self._rival, self._rival_heard_at = command, now
         if command != STOP:
             self._rival_at = now
+        if self._is_under_nav2 and (command == STOP or not self.goals.mission):  # such as its recoveries
+            return None
         if (
             not self.settings.enabled
             or self.paused == SHARED_TOPIC
@@ -142,24 +180,22 @@ class Supervisor:
             return self.halt(fault, now)
         self._hand_over(now)
         senses = pilot.reader.read(scan, self.odom, pilot.robot, clock, serial)
-        goal, remaining = self._aim()
-        self.decision = pilot.decide(senses, Aim(to_local(senses.pose, goal), remaining))
-        if pilot.state.memory.leapt[0]:
-            self._drop_goal()
+        self.decision = self.goals.decide(senses, self.odom)
+        self._review(self.decision, min(senses.dt, self.settings.timeout), now)
         if senses.fault == Reason.TIME_JUMPED_BACKWARDS:  # the odometry at hand is from before the jump
             self.odom, self._odom_at = None, -math.inf
-        self._odom_stamp = seconds_of(self.odom)
         self._set_fault("")
         return self._send(now)
 
     def tick(self, now: float) -> Command | None:
         """Call many times a second: silence raises no event of its own."""
+        self._hand_over(now)
         if self._scan_at > -math.inf and now - self._scan_at > self.settings.timeout:
             return self.halt("scans have stopped", now)
         if self.decision and (fault := self._odometry_fault(now)):
             return self.halt(fault, now)
-        self._hand_over(now)
-        if self.settings.enabled and self.decision:  # only a new scan can set the policy moving
+        goes_on = self.driver != "policy" or self._is_steering
+        if self.settings.enabled and self.decision and goes_on:  # only a new scan can set the policy moving
             return self._stop() if self.driver == "none" else None
         return self._send(now)
 
@@ -177,25 +213,33 @@ class Supervisor:
                 "give a profile that states its length and width as robot"
             )
 
-    def _aim(self) -> Aim:
-        """In the odom frame. A stream of messages that keep to one place is one errand."""
-        request = self._request
-        aim = request.aim(self.odom, self._frames) if request and self.odom else None
-        if request and aim and not (self._first and request.ends_where(self._first)):
-            self._first, self.goals_taken = request, self.goals_taken + 1
-            self.pilot.begin_errand()
-        self.goal = (float(aim.goal[0, 0]), float(aim.goal[0, 1])) if aim else None
-        return aim or _NO_AIM
+    def _review(self, decision: Decision, dt: float, now: float) -> None:
+        """What this decision means for the mission or, in shadow, beside the driver's command."""
+        mission, pilot = self.goals.mission, self.pilot
+        if mission and self.goals.point:
+            if ending := mission.watch.judge(decision, pilot.state.errand, dt * pilot.in_control):
+                self.goals.end(ending, self.explanation if self.reason else "")
+        elif not self.settings.enabled and self.odom and now - self._rival_heard_at < _RIVAL_GONE:
+            self.differences.compare(decision, self._rival, self.goals.whereabouts(self.odom), dt)
+        else:
+            self.differences.pause()
 
-    def _drop_goal(self) -> None:
-        """Odometry has jumped, so a goal in its frame means another place, unless it came with the jump."""
-        if self._first and self._first.is_in(self.odom):
-            given = self._first.stamp
-            if not (given > self._odom_stamp and abs(given - seconds_of(self.odom)) < 0.5):
-                self.pilot.state.errand.spent[:] = Reason.NO_GOAL
+    def _mind_goals(self, now: float) -> None:
+        """End what has lapsed since the last event."""
+        goals = self.goals
+        if goals.mission and (self.paused or not self.settings.enabled):
+            self._taken_over_at = now
+            goals.end(Ending.TAKEN_OVER, self.paused or "it was disabled")
+        elif goals.mission:
+            if ending := goals.mission.watch.outwait(self.reason, now):
+                goals.end(ending, self.explanation)
+        elif not self.heeds_topics:
+            goals.drop()
+        elif self.reason != Reason.ARRIVED:
+            goals.expire(now, self.settings.plan_timeout, self.has_planner)
 
     def _set_fault(self, fault: str) -> None:
-        if fault != self.fault and self.settings.enabled and not self.paused:
+        if fault != self.fault and self._may_drive:
             self._stops_left = STOPS_SENT
         self.fault = fault
 
@@ -209,9 +253,10 @@ class Supervisor:
 
     def _hand_over(self, now: float) -> None:
         """A pilot that gets control starts from rest, since the robot has not been obeying it."""
+        self._mind_goals(now)
         if self.driver == "human" and not self._human_drives(now):
             self.driver = "none"
-        in_control = self.settings.enabled and not self.paused and not self._human_drives(now)
+        in_control = self._may_drive and not self._human_drives(now)
         if in_control and not self.pilot.in_control:
             self.pilot.come_to_rest()
         self.pilot.in_control = in_control
@@ -220,12 +265,7 @@ class Supervisor:
         self.driver, command = "none", STOP
         if self.settings.enabled and self._human_drives(now):
             self.driver, command = "human", self._teleop
-        elif (
-            self.settings.enabled
-            and not self.paused
-            and self.decision
-            and self.decision.reason[0] < Reason.ARRIVED
-        ):
+        elif self._is_steering and self.decision and self.decision.reason[0] < Reason.ARRIVED:
             speed, turn_rate = self.decision.command[0].tolist()
             if math.isfinite(speed + turn_rate):
                 self.driver, command = "policy", (speed, turn_rate)
