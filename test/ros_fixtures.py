@@ -70,9 +70,9 @@ def tiny(tmp_path_factory):
 def trained(tmp_path_factory):
     """A briefly trained policy, a test seed on which it reaches the goal, and the steps that takes."""
     from scout_learn import load_pilot
+    from scout_learn.evaluation.worlds import open_worlds
     from scout_learn.sim.rollout import rollout
     from scout_learn.sim.simulator import Outcome, Simulator
-    from scout_learn.evaluation.worlds import open_worlds
 
     policy = tmp_path_factory.mktemp("trained") / "policy.npz"
     train = ["train", "--rounds=3", "--episodes=40", "--workers=1", f"--out={policy}"]

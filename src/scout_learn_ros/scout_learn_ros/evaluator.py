@@ -128,8 +128,8 @@ class Evaluator(JobNode):
             )
 
     def _result_of(self, outcomes: list[Json]) -> Json:
-        from scout_learn.sim.rollout import Episodes
         from scout_learn.evaluation.worlds import open_worlds
+        from scout_learn.sim.rollout import Episodes
 
         simulated = {name: outcomes[0]["settings"][name] for name in _OF_THE_SIMULATOR}
         conditions = replace(self.settings.only(Conditions), **simulated)
