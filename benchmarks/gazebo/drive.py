@@ -4,20 +4,24 @@ import argparse
 import itertools
 import math
 from collections import defaultdict, deque
+from dataclasses import replace
 
 import numpy as np
 from server import ODOMETRY_PERIOD, Gazebo
 
-from scout_learn import load_pilot
+from scout_learn import load_dynamics, load_pilot
 from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import load_robot
 from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.report.text import Table
+from scout_learn.sim.rollout import rollout
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.barn import score
 
 LATENCY = 20  # ms from a scan until its command reaches the wheel controller
 OUTCOMES = "success", "collision", "timeout"
+JACKAL = load_robot("jackal")
 
 
 def goal_in_odom(gazebo, scenario):
@@ -47,6 +51,13 @@ def episode(gazebo, scenario, pilot, rate, rng):
             return "collision" if state.touched else "success" if arrived else "timeout", seconds, reason
 
 
+def foreseen(scenarios, pilot, rate, twin):
+    """The success rate in Scout's own simulator, over ten runs of each scenario."""
+    robot = replace(JACKAL, lidar=replace(JACKAL.lidar, rate=rate))
+    runs = [replace(one, seed=seed, people=np.zeros((0, 6))) for seed, one in enumerate(scenarios * 10)]
+    return rollout(Simulator(runs, robot, twin=twin), pilot).rate(Outcome.SUCCESS)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("policies", nargs="+", help="policy files")
@@ -55,11 +66,12 @@ def main():
     parser.add_argument("--worlds", type=int, default=50, help="how many")
     parser.add_argument("--runs", type=int, default=10, help="in each world")
     parser.add_argument("--rates", type=int, nargs="+", default=[10], help="scans a second")
+    parser.add_argument("--dynamics", help="also give the success that this twin and the profile foresee")
     args = parser.parse_args()
     pilots = {path: load_pilot(path) for path in args.policies}
-    worlds, results = open_worlds(args.world, load_robot("jackal")), defaultdict(list)
-    for seed in range(args.worlds):
-        scenario = worlds.scenario(seed, args.split)
+    worlds, results = open_worlds(args.world, JACKAL), defaultdict(list)
+    scenarios = [worlds.scenario(seed, args.split) for seed in range(args.worlds)]
+    for seed, scenario in enumerate(scenarios):
         with Gazebo(scenario) as gazebo:
             for name, rate, run in itertools.product(pilots, args.rates, range(args.runs)):
                 rng = np.random.default_rng([seed, run])
@@ -69,9 +81,14 @@ def main():
                 print(
                     f"{name}, {rate} Hz, world {seed}: {outcome} after {seconds:.1f} s, {reason}", flush=True
                 )
-    means = {key: np.mean(runs, axis=0) for key, runs in results.items()}
-    rows = [[*key, *(f"{share:.1%}" for share in row[:3]), f"{row[3]:.4f}"] for key, row in means.items()]
-    print(Table(f"{args.worlds} worlds × {args.runs} runs", ["policy", "Hz", *OUTCOMES, "score"], rows))
+    twins, rows = {"twin": load_dynamics(args.dynamics), "profile": None} if args.dynamics else {}, []
+    for (name, rate), runs in results.items():
+        *shares, points = np.mean(runs, axis=0)
+        shares += [foreseen(scenarios, pilots[name], rate, twin) for twin in twins.values()]
+        rows.append([name, rate, f"{points:.4f}", *(f"{share:.1%}" for share in shares)])
+    print(
+        Table(f"{args.worlds} worlds × {args.runs} runs", ["policy", "Hz", "score", *OUTCOMES, *twins], rows)
+    )
 
 
 if __name__ == "__main__":

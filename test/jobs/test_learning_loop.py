@@ -1,6 +1,7 @@
 """Simulate, fit, train and drive, through the command line."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,8 +20,8 @@ from scout_learn.logs.load import load_scans
 from scout_learn.logs.playback import ROLES, moments
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.expert import Expert
-from scout_learn.sim.rollout import record
-from scout_learn.sim.simulator import Simulator
+from scout_learn.sim.rollout import record, rollout
+from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 
 ROBOT = Robot()
@@ -44,6 +45,18 @@ def test_a_quickly_trained_policy_still_drives(scout, trained):
     [clone] = scout("evaluate", trained, "--episodes=100", "--no-baseline")["policies"]
     assert clone["success"]["rate"] >= 0.7
     assert clone["collision"]["rate"] <= 0.03
+
+
+def test_a_policy_drives_alike_at_5_10_and_50_scans_a_second(trained, tmp_path):
+    def drive(rate):
+        (tmp_path / "robot.yaml").write_text(f"lidar: {{rate: {rate}}}")
+        pilot = load_pilot(trained, robot=tmp_path / "robot.yaml")
+        empty = [replace(Corridors(ROBOT).scenario(seed), people=np.zeros((0, 6))) for seed in range(10)]
+        episodes = rollout(Simulator([replace(one, time_limit=35) for one in empty], pilot.robot), pilot)
+        assert not episodes.rate(Outcome.COLLISION)
+        return np.median(episodes.time)
+
+    assert [drive(5), drive(50)] == pytest.approx([drive(10)] * 2, rel=0.1)
 
 
 def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tmp_path):

@@ -75,10 +75,13 @@ class Robot(BaseSettings):
     max_turn_rate: float = setting(1.8, "top turn rate", unit="rad/s", low=0.01, high=20)
     max_acceleration: float = setting(1.5, "speeding up and braking", unit="m/s²", low=0.05, high=100)
     max_turn_acceleration: float = setting(5.0, "change of turn rate", unit="rad/s²", low=0.05, high=200)
+    max_cornering: float = setting(100.0, "most speed times turn rate", unit="m/s²", low=0.05, high=100)
     command_timeout: float = setting(0.5, "how long a command is held; 0 is for ever", unit="s", low=0)
     delay: float = setting(0.05, "time until a command reaches the motors", unit="s", low=0, high=2)
     lag: float = setting(0.1, "time constant of the motors", unit="s", low=0, high=2)
     gain: float = setting(1.0, "speed reached over speed commanded", low=0.1, high=2)
+    turn_gain: float | None = setting(None, "the same of the turn rate, if it differs", low=0.1, high=3)
+    pivot: float = setting(0.0, "it turns about a point this far ahead", unit="m", low=-1, high=1)
     slip: float = setting(0.02, "mean share of wheel travel that is lost", low=0, high=0.5)
     gyro: bool = setting(False, "odometry takes its heading from a gyro, and not from the wheels")
     lidar: Lidar = setting(Lidar(), "the lidar and its mount")
@@ -110,6 +113,10 @@ class Robot(BaseSettings):
     @cached_property
     def accelerations(self) -> Array:
         return np.array([self.max_acceleration, self.max_turn_acceleration])
+
+    @cached_property
+    def gains(self) -> Array:
+        return np.array([self.gain, self.turn_gain or self.gain])
 
     @property
     def reaction_time(self) -> float:

@@ -13,6 +13,7 @@ from transforms3d.euler import euler2mat
 from scout_learn.core.control.route import Aim, Routes
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import compose, to_local, to_world
+from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import ScanBinner
@@ -20,7 +21,7 @@ from scout_learn.core.sensing.senses import Senses
 from scout_learn.core.types import Array
 from scout_learn.sim.engine import lidar, motion
 from scout_learn.sim.engine.contact import CLEARANCE_CAP, body_of, swept_clearance
-from scout_learn.sim.engine.motion import FloorName, Twin
+from scout_learn.sim.engine.motion import FloorName
 from scout_learn.sim.engine.people import walk
 from scout_learn.sim.engine.shapes import Shapes
 from scout_learn.sim.worlds.scenario import Scenario
@@ -62,7 +63,7 @@ class Simulator:
         scenarios: Sequence[Scenario],
         robot: Robot,
         floor: FloorName = "nominal",
-        twin: Twin | None = None,
+        twin: Dynamics | None = None,
         lidar: LidarName = "tidy",
     ) -> None:
         self.robot, self._floor, self._twin, self._lidar = robot, floor, twin, lidar

@@ -16,6 +16,7 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
+from scout_learn.training.handling import as_fitted
 from scout_learn.training.rounds import run_rounds
 from scout_learn.workers import chunked, in_order
 
@@ -56,6 +57,8 @@ def train(
     else:
         robot = load_robot(recipe.robot)
         teaching, pupil = None, Pupil(robot, NO_HABITS.overruled_by(asked, robot))
+    if twin := recipe.twin():
+        pupil = replace(pupil, robot=as_fitted(pupil.robot, twin))
     course = _course(recipe, pupil, teaching)
     policies = _last_rounds(course, recipe, teaching, progress, workers)
 

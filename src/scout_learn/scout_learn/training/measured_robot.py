@@ -10,6 +10,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import atomic
+from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.records import Motion
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.core.scene import Place
@@ -18,9 +19,17 @@ from scout_learn.core.types import Array, Json
 from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
 from scout_learn.logs.limits import fastest, is_wild
+from scout_learn.training.handling import handling, within_bounds
 
 _SLOWNESS = {"delay", "lag"}
-_RESPONSE = _SLOWNESS | {"gain", "max_acceleration", "max_turn_acceleration"}
+# A field of the profile counts as measured if any of these parameters is determined.
+_SHOWN_BY = {
+    "delay": _SLOWNESS,  # they trade against each other, so one is no use without the other
+    "lag": _SLOWNESS,
+    "pivot": {"pivot", "drift", "grip"},
+    "max_acceleration": {"max_acceleration", "grip"},
+    "max_cornering": {"grip"},
+}
 _LEAST_DRIVING = 5.0  # s
 _GENTLE_TURN = 1.0  # rad/s
 _HEADER = """\
@@ -30,16 +39,16 @@ _HEADER = """\
 
 
 def measure_robot(places: Sequence[Place]) -> Robot:
-    """What the user stated, and what the driving cannot fix, stays as the first place's robot has it."""
+    """What the user stated, and what the driving does not show, stays as the first place's robot has it."""
     robot, stated = places[0].robot, places[0].stated
     metres = [sum(scene.along[-1] for scene in place.scenes) for place in places]
     noise, reach, dropout = np.average([place.lidar for place in places], axis=0, weights=metres)
     lidar = {"noise": noise, "range_max": reach, "dropout": dropout}
     reached = np.max([fastest((s.time, s.velocity) for s in place.scenes) for place in places], axis=0)
     motions = [motion for place in places for motion in place.motions]
-    measured = _response(motions, reached)
+    measured = _response(robot, motions, reached)
     # Limits are put on commands, so they must allow the commands that gave this motion.
-    speed, turn_rate = reached / measured.get("gain", robot.gain)
+    speed, turn_rate = reached / replace(robot, **_bounded(Robot, measured, frozenset())).gains
     # Wheels that reach that speed can also turn the robot, if it was never asked to.
     measured["max_turn_rate"] = max(turn_rate, min(2 * speed / robot.width, _GENTLE_TURN))
     measured["max_speed"] = min(speed, robot.max_speed)
@@ -47,26 +56,20 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     return replace(robot, **_bounded(Robot, measured, stated), lidar=replace(robot.lidar, **lidar))
 
 
-def _response(motions: list[Motion], reached: Array) -> dict[str, float]:
+def _response(robot: Robot, motions: list[Motion], reached: Array) -> dict[str, float]:
     """Commands far beyond what the robot did would pass for a low gain, and are left out."""
     sane = [replace(m, commands=np.where(is_wild(m.commands, reached), np.nan, m.commands)) for m in motions]
     if sane and (track := resample(sane, natural_dt(sane))).driven_seconds >= _LEAST_DRIVING:
         with suppress(ScoutError):
-            physics, verdicts, _ = identify(track)
-            fixed = {row["name"] for row in verdicts if row["determined"]}
-            if fixed & _SLOWNESS:  # they trade against each other, so one is no use without the other
-                fixed |= _SLOWNESS
-            return {name: getattr(physics, name) for name in fixed & _RESPONSE}
+            physics, verdicts, plausible = identify(track)
+            known = {row["name"] for row in verdicts if row["determined"]}
+            fitted = handling(robot, Dynamics("physical", track.dt, physics, plausible=plausible))
+            return {name: value for name, value in fitted.items() if known & _SHOWN_BY.get(name, {name})}
     return {}
 
 
 def _bounded(settings: type, values: dict[str, float], stated: frozenset[str]) -> Json:
-    declared = declarations(settings)
-    return {
-        name: float(np.clip(round(value, 3), declared[name].low, declared[name].high))
-        for name, value in values.items()
-        if name not in stated
-    }
+    return within_bounds(settings, {name: value for name, value in values.items() if name not in stated})
 
 
 def write_robot(path: Path, robot: Robot, before: Robot | None = None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.network import softmax
 from scout_learn.core.models.policy import Policy
@@ -14,7 +15,7 @@ from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 from scout_learn.sim.drivers.pushes import Pushes
-from scout_learn.sim.engine.motion import FloorName, Twin
+from scout_learn.sim.engine.motion import FloorName
 from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
 from scout_learn.sim.simulator import LidarName, Outcome, Simulator
 from scout_learn.sim.worlds.scenario import Split, Worlds
@@ -29,7 +30,7 @@ class Practice:
     worlds: Worlds
     robot: Robot
     floor: FloorName = "nominal"
-    twin: Twin | None = None
+    twin: Dynamics | None = None
     lidar: LidarName = "tidy"
     habits: Habits = NO_HABITS
 

@@ -51,7 +51,7 @@ class Escape(Rows):
 
 def _best_move(row: int, turn_rate: float, memory: Memory, safety: Safety) -> int:
     """The allowed move that leaves most room. A robot that only has something ahead of it waits."""
-    robot, paths = safety.robot, _COMMANDS * _DURATIONS[:, None]
+    robot, paths = safety.robot, _COMMANDS * _DURATIONS[:, None] * safety.gains
     hits = memory.hits.only((memory.hits.robot == row) & (np.abs(memory.hits.place) < robot.radius + 0.5))
     copies = Hits(
         np.arange(len(paths)).repeat(len(hits.age)),
@@ -64,7 +64,8 @@ def _best_move(row: int, turn_rate: float, memory: Memory, safety: Safety) -> in
     x, y, heading = arc(paths, 1.0).T[..., None, None]
     turning = abs(turn_rate) > _WANTS_TO_TURN
     swings = heading + (np.sign(turn_rate) * turning * _SWING)[:, None]
-    seen = (hits.place - (x + 1j * y)) * np.exp(-1j * swings)  # (moves, swing, hits)
+    pivot = robot.pivot + x + 1j * y
+    seen = (hits.place - pivot) * np.exp(-1j * swings) + robot.pivot  # (moves, swing, hits)
     enough = safety.margin * (1.5 if turning else 0.5)
     room = (robot.clearance(seen.real, seen.imag) - hits.blur).min(axis=(1, 2), initial=enough)
     room = np.where(allowed == 1, room, -np.inf)

@@ -158,7 +158,7 @@ class Pilot:
             self.come_to_rest()
         dt = min(senses.dt, 2 * self.robot.period)
         with np.errstate(invalid="ignore", over="ignore"):
-            fault = state.memory.update(senses, state.command, self.in_control)
+            fault = state.memory.update(senses.with_slide(self.robot.pivot), state.command, self.in_control)
             observation, proposal = self._propose(senses, aim, dt)
             reason = np.maximum(fault, self._check_inputs(senses, proposal))
             probability, alarm = self._heed_detector(senses.scan.ranges, aim.goal)

@@ -25,20 +25,23 @@ class SafetySettings(BaseSettings):
 
 
 class Safety:
-    """A path (N, 2) is the distance driven and the angle turned along one arc."""
+    """A path (N, 2) is the distance driven and the angle turned along one arc, by the robot's pivot."""
 
     def __init__(self, robot: Robot, settings: SafetySettings) -> None:
         self.robot, self.margin = robot, settings.margin
         asked = np.array([settings.max_speed, settings.max_turn_rate], float)  # None becomes NaN
         self._limits = np.maximum(np.fmin(robot.limits, asked), 1e-12)
+        self.gains = robot.gains / min(robot.gain, 1)  # it does not count on a robot being slow
         outline = robot.outline() @ np.array([1, 1j])
         along = np.append(0, np.abs(np.diff(outline)).cumsum())
         self._rim = np.interp(np.linspace(0, along[-1], _RIM_POINTS), along, outline).astype(np.complex64)
 
     def limit(self, command: Array, previous: Array, dt: float) -> Array:
-        """Within the speed limits on the same arc, and within reach of the previous command."""
+        """Within the limits of speed and grip on the same arc, and within reach of the previous command."""
         limits, change = self._limits, self.robot.accelerations * dt
         command = command / np.maximum.reduce(np.abs(command) / limits, axis=1, keepdims=True, initial=1)
+        cornering = np.abs(self.gains.prod() / self.robot.max_cornering * command[:, :1] * command[:, 1:])
+        command = command / np.sqrt(np.maximum(cornering, 1))
         command = np.minimum(np.maximum(command, previous - change), previous + change)
         return np.minimum(np.maximum(command, -limits), limits)
 
@@ -60,8 +63,9 @@ class Safety:
 
     def stopping_path(self, command: Array, delay: float = 0.0) -> Array:
         """What the robot covers if it obeys each command and then brakes."""
-        braking = np.maximum.reduce(np.abs(command) / self.robot.accelerations, axis=1, keepdims=True)
-        return command * (self.robot.reaction_time + delay + braking / 2)
+        velocity = command * self.gains
+        braking = np.maximum.reduce(np.abs(velocity) / self.robot.accelerations, axis=1, keepdims=True)
+        return velocity * (self.robot.reaction_time + delay + braking / 2)
 
     def allowed_share(self, path: Array, memory: Memory, edging: Array) -> Array:
         """How much (N,) of each path is both free and known, from 0 to 1."""
@@ -81,12 +85,13 @@ class Safety:
         share, halfway = np.ones(len(path)), travel * np.float32(0.5)
         # Only points near the middle of the path can be hit.
         reach = np.abs(halfway) * (np.abs(turn) + 1) + np.float32(self.robot.radius + self.margin + 0.06)
+        reach += np.abs(turn * np.float32(self.robot.pivot))
         reach[(travel == 0) & (turn == 0)] = 0
         near = np.flatnonzero(np.abs(hits.place - halfway.take(hits.robot)) < reach.take(hits.robot))
         if not len(near):
             return share
         hits = hits.only(near)
-        back, chord = (part.take(hits.robot, axis=1) for part in _along(travel, turn))
+        back, chord = (part.take(hits.robot, axis=1) for part in self._along(travel, turn))
         seen = (hits.place * back - chord) * back
         gaps = self.robot.clearance(seen.real, seen.imag) - hits.blur
         if np.count_nonzero(gaps < self.margin):
@@ -102,12 +107,13 @@ class Safety:
     def known_share(self, path: Array, rows: Array, memory: Memory) -> Array:
         """How much of these robots' paths stays on ground that the lidar covers, or has lately seen free.
 
-        Swinging round the base origin is exempt: without that, a robot with a blind side could never turn.
+        Swinging round the pivot is exempt: without that, a robot with a blind side could never turn.
         """
-        back, chord = (part.T[:, 1:, None].conj() for part in _along(*path.T.astype(np.float32)))
-        swept = (self._rim * back + chord) * back  # (rows, poses, rim)
+        back, chord = (part.T[:, 1:, None] for part in self._along(*path.T.astype(np.float32)))
+        swept = (self._rim * back.conj() + chord) * back.conj()  # (rows, poses, rim)
         unseen = np.isnan(memory.ranges[rows[:, None, None], bin_of(swept)])
-        row, pose, point = np.nonzero(unseen & (np.abs(swept) > np.abs(self._rim) + 0.002))
+        outwards = np.abs(swept - self.robot.pivot) > np.abs(self._rim - self.robot.pivot) + 0.002
+        row, pose, point = np.nonzero(unseen & outwards)
         share, places = np.ones(len(path)), swept[row, pose, point]
         new = self.robot.clearance(places.real, places.imag) > 0.002
         if np.count_nonzero(new):
@@ -116,9 +122,9 @@ class Safety:
             np.minimum.at(share, row[unknown], pose[unknown] / _POSES)
         return share
 
-
-def _along(travel: Array, turn: Array) -> tuple[Array, Array]:
-    """At each pose (poses + 1, N) of the arcs: the rotation by minus half the turn so far, and the chord."""
-    half_turn = _FRACTIONS * (turn * 0.5) + np.float32(1e-9)
-    sin = np.sin(half_turn)
-    return np.cos(half_turn) - sin * np.complex64(1j), _FRACTIONS * travel * sin / half_turn
+    def _along(self, travel: Array, turn: Array) -> tuple[Array, Array]:
+        """At each pose (poses + 1, N): the rotation by minus half the turn so far, and the base's chord."""
+        half_turn = _FRACTIONS * (turn * 0.5) + np.float32(1e-9)
+        sin = np.sin(half_turn)
+        chord = _FRACTIONS * travel * sin / half_turn - np.complex64(2j * self.robot.pivot) * sin
+        return np.cos(half_turn) - sin * np.complex64(1j), chord

@@ -10,10 +10,13 @@ max_speed: 0.8              # m/s
 max_turn_rate: 1.8          # rad/s
 max_acceleration: 1.5       # m/s^2
 max_turn_acceleration: 5.0  # rad/s^2
+max_cornering: 100.0        # m/s^2, the most speed times turn rate; lower it for a robot that skids
 command_timeout: 0.5        # s; 0 if the base keeps driving when commands stop
 delay: 0.05                 # s until a command reaches the motors
 lag: 0.1                    # s, time constant of the motors
 gain: 1.0                   # speed reached over speed commanded
+turn_gain: null             # the same of the turn rate, if it differs
+pivot: 0.0                  # m ahead of the base origin, about which it turns; a skid-steer's is not 0
 slip: 0.02                  # mean share of wheel travel that is lost
 gyro: false                 # whether odometry takes its heading from a gyro
 lidar:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from scout_learn.core.geometry import yaw_of
+from scout_learn.core.geometry import compose, yaw_of
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import Scan, read_message
@@ -24,6 +24,10 @@ class Senses(NamedTuple):
     scan_age: Array  # (N,) s by which the scan is older than the pose; negative if it is newer
     dt: float  # s since the last moment
     fault: Reason = Reason.DRIVING  # what the messages' headers show to be wrong
+
+    def with_slide(self, pivot: float) -> "Senses":
+        """Wheels feel no sliding, so odometry follows the point that the robot turns about, not the base."""
+        return self._replace(pose=compose(self.pose, np.array([-pivot, 0, 0]))) if pivot else self
 
 
 def seconds_of(message: Any) -> float:

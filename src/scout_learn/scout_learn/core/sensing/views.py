@@ -61,4 +61,6 @@ class Views(Rows):
         turn, shift = change_of_frame(pose[rows, None], self.poses[rows])
         seen = points[:, None] * turn + shift
         ranges = self.filled[rows[:, None], np.arange(KEPT), bin_of(seen)]
-        return ((ranges > np.abs(seen)) | (robot.clearance(seen.real, seen.imag) < 0.01)).any(axis=1)
+        # Slack for odometry's drift. Given where the robot stands, it would let it creep on for ever.
+        slack = np.minimum(0.1 * np.abs(shift), 0.01)
+        return ((ranges > np.abs(seen)) | (robot.clearance(seen.real, seen.imag) < slack)).any(axis=1)

@@ -48,8 +48,12 @@ def command_costs(
     turn_rates: Array,
     body: Array,
     motors: Array,
+    pivot: float,
 ) -> Array:
-    """Seconds (robots, classes) that each command costs: the way left, facing it, and being near things."""
+    """Seconds (robots, classes) that each command costs: the way left, facing it, and being near things.
+
+    `poses` and `body` are about the point that the robot turns on, `pivot` ahead of its base origin.
+    """
     costs = np.empty((len(poses), len(speeds) * len(turn_rates)))
     advance, turning = np.empty((len(speeds), _STEPS)), np.empty((len(turn_rates), _STEPS))
     facing = np.empty((_STEPS, 4))
@@ -79,7 +83,9 @@ def command_costs(
                     x += advance[speed, step] * facing[step, 0]
                     y += advance[speed, step] * facing[step, 1]
                     cos, sin = facing[step, 2], facing[step, 3]
-                    gap = _sample(cells, 0, first, rows, columns, x, y) - motors[5]
+                    gap = (
+                        _sample(cells, 0, first, rows, columns, x - pivot * cos, y - pivot * sin) - motors[5]
+                    )
                     if gap < 0.1:  # farther out, the circle round the body is near enough
                         gap = 0.1
                         for part in range(len(body)):

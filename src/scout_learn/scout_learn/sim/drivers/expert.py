@@ -3,6 +3,7 @@
 import numpy as np
 
 from scout_learn.core.control.safety import Safety, SafetySettings
+from scout_learn.core.geometry import compose
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.policy import CommandGrid
 from scout_learn.core.robot import Robot
@@ -34,6 +35,8 @@ class Expert:
         robot, scenarios = simulator.robot, simulator.scenarios
         self.grid = expert_grid(robot, habits)
         self._safety = Safety(robot, SafetySettings())
+        cornering = np.abs((self.grid.commands * self._safety.gains).prod(axis=1))
+        self._skidding = np.maximum(cornering - robot.max_cornering, 0)  # a second for each m/s² too many
         self.fields = [Field(scenario, robot) for scenario in scenarios]
         self._origins = np.array([field.origin for field in self.fields])
         # Clearance and cost to go of every field's cells, and each field's first cell, rows and columns.
@@ -53,7 +56,7 @@ class Expert:
         # Circles (x, y, radius) that stand for the body: ever larger ones tucked into each corner.
         insets = min(half_length, half_width) * np.array([0, 0.4, 1])
         circles = {
-            (robot.centre + i * (half_length - inset), j * (half_width - inset), pad + inset)
+            (robot.centre - robot.pivot + i * (half_length - inset), j * (half_width - inset), pad + inset)
             for inset in insets
             for i in (1, -1)
             for j in (1, -1)
@@ -88,16 +91,18 @@ class Expert:
         episodes = simulator.episodes
         shift = np.pad(self._origins[episodes], ((0, 0), (0, 1)))
         costs = command_costs(
-            simulator.pose - shift,
+            compose(simulator.pose, np.array([simulator.robot.pivot, 0, 0])) - shift,
             simulator.velocity,
             np.nan_to_num(simulator.people() - shift[:, None], nan=-1e3),
             self._cells,
             self._layouts[episodes],
-            self.grid.speeds,
-            self.grid.turn_rates,
+            self.grid.speeds * self._safety.gains[0],
+            self.grid.turn_rates * self._safety.gains[1],
             self._body,
             self._motors,
+            simulator.robot.pivot,
         )
+        costs += self._skidding
         self._avoid_vetoes(costs, observation)
         return ((costs.min(axis=1, keepdims=True) - costs) / _TEMPERATURE).clip(-30).astype(np.float32)
 

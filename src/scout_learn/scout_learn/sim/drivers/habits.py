@@ -54,7 +54,9 @@ class Habits(BaseSettings):
     def top_command(self, robot: Robot) -> Array:
         """The (v, ω) to ask of this robot for it to move at the habits' speed and turn rate."""
         wanted = np.array([self.speed, self.turn_rate], float)  # None becomes NaN
-        asked = np.where(np.isnan(wanted), _FASTEST, wanted / (robot.gain * (1 - robot.slip)))
+        asked = np.where(
+            np.isnan(wanted), _FASTEST / np.maximum(robot.gains, 1), wanted / (robot.gains * (1 - robot.slip))
+        )
         return np.minimum(asked, robot.limits)
 
     def from_wall(self, robot: Robot) -> float:

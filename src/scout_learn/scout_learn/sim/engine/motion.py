@@ -1,7 +1,7 @@
 """How commands become motion: the floor, the motors or a fitted twin, and wheel slip."""
 
 import math
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -14,7 +14,6 @@ from scout_learn.sim.engine.noise import gaussian, scramble
 from scout_learn.sim.engine.twin import Twins
 
 FloorName = Literal["nominal", "randomised", "slippery"]
-Twin = Dynamics
 
 # Each episode draws from these ranges, on top of the robot's profile.
 FLOORS = {
@@ -29,27 +28,34 @@ approach = njit(cache=True, fastmath=True)(physics.approach)  # the same motors,
 
 
 def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bool) -> Array:
-    """One episode's slip, delay, gain, grip and lidar noise. A twin brings its own first three."""
+    """One episode's slip, delay, gain, grip and lidar noise. A twin brings its own slip and delay."""
     low, high = np.transpose(FLOORS[name])
     floor = np.asarray(rng.uniform(low, high))
     floor[NOISE] *= robot.lidar.noise
     if not twin:
         floor[SLIP] += robot.slip
         floor[DELAY] += robot.delay
-        floor[GAIN] *= robot.gain
     return floor
 
 
-class Drivetrain:
-    """Turns commands into the step (robots, 3) that the wheels make in one period."""
+class _Motors(NamedTuple):
+    limits: Array
+    gains: Array
+    lag: float
+    accelerations: Array
+    pivot: float
 
-    def __init__(self, robot: Robot, floors: Array, keys: Array, twin: Twin | None) -> None:
+
+class Drivetrain:
+    """Turns commands into the step (robots, 3) that the body would make, but for slip, in one period."""
+
+    def __init__(self, robot: Robot, floors: Array, keys: Array, twin: Dynamics | None) -> None:
         self._period, self._floors, self._twins = robot.period, floors, twin and Twins(twin, keys)
         self._history = np.zeros((len(floors), math.ceil(floors[:, DELAY].max() / robot.period) + 2, 2))
-        self._motors = np.array([*robot.limits, *robot.accelerations, robot.lag])
+        self._motors = _Motors(robot.limits, robot.gains, robot.lag, robot.accelerations, robot.pivot)
         self.velocity = np.zeros((len(floors), 2))
-        if twin:
-            self._motors[2:] = 1e9, 1e9, 0  # the motors only pass on the floor's delay and gain
+        if twin:  # the motors only pass on the floor's delay and gain
+            self._motors = _Motors(robot.limits, np.ones(2), 0.0, np.full(2, 1e9), 0.0)
 
     def keep(self, rows: Array) -> None:
         self._floors, self._history, self.velocity = (
@@ -79,7 +85,7 @@ class Drivetrain:
 
 @njit(cache=True, fastmath=True)
 def _run_motors(
-    commands: Array, history: Array, velocity: Array, floors: Array, motors: Array, period: float
+    commands: Array, history: Array, velocity: Array, floors: Array, motors: _Motors, period: float
 ) -> Array:
     """Delay, gain, speed limit, first-order lag and acceleration limit, in that order."""
     steps = np.zeros((len(commands), 3))
@@ -91,17 +97,19 @@ def _run_motors(
             for older in range(history.shape[1] - 1, 0, -1):
                 history[robot, older, axis] = history[robot, older - 1, axis]
             history[robot, 0, axis] = commands[robot, axis]
-            limit = motors[2 + axis] * floors[robot, GRIP]
+            limit = motors.accelerations[axis] * floors[robot, GRIP]
+            top = motors.limits[axis] * max(motors.gains[axis], 1)
             for command, duration in (int(age) + 1, late), (int(age), period - late):
-                target = history[robot, command, axis] * floors[robot, GAIN]
-                target = min(max(target, -motors[axis]), motors[axis])
+                target = history[robot, command, axis] * floors[robot, GAIN] * motors.gains[axis]
+                target = min(max(target, -top), top)
                 velocity[robot, axis], covered = approach(
-                    velocity[robot, axis], target, motors[4], limit, duration
+                    velocity[robot, axis], target, motors.lag, limit, duration
                 )
                 steps[robot, 2 * axis] += covered
         half = steps[robot, 2] / 2
-        chord = steps[robot, 0] * (1 - half * half / 6)
-        steps[robot, 0], steps[robot, 1] = chord * math.cos(half), chord * math.sin(half)
+        chord = complex(steps[robot, 0], -2 * half * motors.pivot) * (1 - half * half / 6)
+        chord *= complex(math.cos(half), math.sin(half))
+        steps[robot, 0], steps[robot, 1] = chord.real, chord.imag
     return steps
 
 

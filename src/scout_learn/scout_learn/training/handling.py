@@ -1,0 +1,58 @@
+"""What a profile should say of a robot that a dynamics model was fitted to."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from scout_learn.core.models.dynamics import Dynamics
+from scout_learn.core.models.physics import UNLIMITED
+from scout_learn.core.robot import Robot
+from scout_learn.core.settings import declarations
+from scout_learn.core.types import Json
+
+_CAUTION = 0.1  # share of the plausible robots that may be slower to answer, or brake less hard
+_BRISK = np.array([1.0, 2.0])  # m/s and rad/s; the turn is measured at half of these, or of the limits
+_SETTLED = 5.0  # s
+
+
+def as_fitted(robot: Robot, dynamics: Dynamics) -> Robot:
+    """The profile that the safety stage and the expert go by. It never ramps commands faster than `robot`."""
+    fitted = handling(robot, dynamics)
+    limits = {name: min(fitted[name], getattr(robot, name)) for name in fitted if name.startswith("max_")}
+    return replace(robot, **within_bounds(Robot, fitted | limits))
+
+
+def handling(robot: Robot, dynamics: Dynamics) -> dict[str, float]:
+    """Fields of a profile. Limits that the driving never reached are left out."""
+    physics = dynamics.physics
+    drawn = dynamics.drawn(np.arange(max(map(len, dynamics.plausible.values()), default=1)))
+    slowness = np.quantile(drawn.delay + drawn.lag, 1 - _CAUTION)
+    bend = np.minimum(robot.limits, _BRISK) / 2
+    steps = dynamics.run(dynamics.start(1), np.tile(bend, (1, math.ceil(_SETTLED / dynamics.dt), 1)))[1]
+    forward, left, turn = steps[0, -1]
+    slide = left * math.cos(turn / 2) - forward * math.sin(turn / 2)
+    # Braking and cornering share the tyres' grip.
+    grip = np.quantile(drawn.grip, _CAUTION) / math.sqrt(2) if physics.skids else UNLIMITED
+    limits = {
+        "max_acceleration": min(np.quantile(drawn.max_acceleration, _CAUTION), grip),
+        "max_turn_acceleration": np.quantile(drawn.max_turn_acceleration, _CAUTION),
+        "max_cornering": grip,
+    }
+    return {
+        "delay": max(slowness - physics.lag, physics.delay),
+        "lag": physics.lag,
+        "gain": physics.gain,
+        "turn_gain": turn / dynamics.dt / bend[1],
+        "pivot": -slide / max(turn, 1e-3),
+        **{name: limit for name, limit in limits.items() if limit < UNLIMITED},
+    }
+
+
+def within_bounds(settings: type, values: dict[str, float]) -> Json:
+    """Measured values, rounded, and held to what each setting allows."""
+    declared = declarations(settings)
+    return {
+        name: float(np.clip(round(value, 3), declared[name].low, declared[name].high))
+        for name, value in values.items()
+    }
