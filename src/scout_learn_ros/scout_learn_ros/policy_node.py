@@ -42,7 +42,7 @@ _LEVELS |= {reason: ERROR for reason in Reason if reason.is_fault}
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(CommandSettings, SafetySettings, SupervisorSettings):
-    policy: Path = setting(REQUIRED, "the policy's model file")
+    policy: Path = setting(REQUIRED, "the policy's model file, or module:name")
     detector: Path | None = setting(None, "a detector's model file, to stop in a blocked corridor")
     threshold: float | None = setting(None, THRESHOLD_HELP, low=0, high=1)
     robot: str | None = setting(None, f"{ROBOT_HELP}; by default, the policy's own")
@@ -202,8 +202,6 @@ class PolicyNode(ScoutNode):
         if supervisor.fault:
             silence = self._scans.silence() or ("odometry" in text and self._odometry.silence())
             level, text = (ERROR, silence) if silence else (OK if "waiting" in text else ERROR, text)
-        elif supervisor.reason == Reason.POLICY_FAILED:
-            text = f"{text}: {supervisor.pilot.failure}"
         elif text.startswith("no goal:"):
             level = ERROR
         elif supervisor.paused or (enabled and supervisor.goals.lapse not in ("", "arrived", "cancelled")):

@@ -80,6 +80,8 @@ class Supervisor:
             return f"no goal: {'it was dropped when odometry jumped' if goals.point else missing}"
         if goals.lapse and not self.reason.is_fault:
             return f"no goal ({goals.lapse})"
+        if self.reason == Reason.POLICY_FAILED:
+            return f"{self.reason}: {self.pilot.failure}"
         return self.reason.explanation
 
     @property
