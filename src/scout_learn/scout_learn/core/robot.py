@@ -15,7 +15,7 @@ from scout_learn.core.types import Array, Json
 
 MAX_BEAMS = 20_000
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("robots").glob("*.yaml"))}
-ROBOT_HELP = "scout, turtlebot3_burger, turtlebot4, jackal, or a profile's YAML file"
+ROBOT_HELP = "scout, turtlebot3_burger, turtlebot4, neato, jackal, or a profile's YAML file"
 
 
 @dataclass(frozen=True, kw_only=True)
