@@ -140,6 +140,12 @@ def test_an_idle_joystick_is_told_from_the_driver(bag, problems, clean, rate):
     assert "/cmd_vel has two senders" in problems(path)
 
 
+def test_an_idle_joystick_gives_no_labels_while_the_driver_pauses(bag):
+    sent = edited(usual_drive(), "/cmd_vel", lambda one: None if 8 < one.time < 10 else one)
+    table = table_of(bag([*sent, *(Sent("/cmd_vel", t, twist(0, 0)) for t in np.arange(0.03, 20, 0.05))]))
+    assert len(table.time) == 180 and table.commands[:, 0].all()
+
+
 def test_a_drivers_own_stops_are_kept(bag):
     commands = [(t, 0, 0) if t % 1.5 > 1.3 else (t, *asked) for t, *asked in weaving(15)]
     assert np.sum(table_of(bag(drive(commands, 15))).commands[:, 0] == 0) >= 18

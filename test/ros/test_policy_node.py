@@ -213,7 +213,17 @@ def test_it_needs_a_goal_that_it_can_place_and_follows_a_plan(graph, tiny):
 
 def test_it_answers_the_scans_of_a_real_bag(graph, data, scout, tmp_path):
     bag, policy = data / "bags" / "ros1_tb3_person.bag", tmp_path / "policy.npz"
-    scout("fit", "policy", bag, "--robot", "turtlebot3_burger", "--family", "linear", "--out", policy)
+    scout(
+        "fit",
+        "policy",
+        bag,
+        "--robot",
+        "turtlebot3_burger",
+        "--family=linear",
+        "--rollouts=0",
+        "--out",
+        policy,
+    )
     commands = graph.listen(Twist, "cmd_vel", convert=command_of)
     graph.start("policy_node", policy=policy, enabled=True)
     wait(lambda: graph.node.count_publishers("/cmd_vel"))

@@ -41,7 +41,8 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     """`faults` are those of `check_scans`."""
     if "command" not in drive.streams:
         raise ScoutError(NO_COMMANDS)
-    scans, sent, odometry = drive.streams["scan"], _drivers_commands(drive), drive.odometry_at_scans
+    scans, odometry = drive.streams["scan"], drive.odometry_at_scans
+    sent, shared = _drivers_commands(drive)
     rows, held, reply_time = answers(scans, sent)
     times, values = as_held(sent, drive.hold.seconds, drive.outages)
     in_force = np.vstack([values, [np.nan, np.nan]])[latest(times, scans.heard)]
@@ -53,7 +54,7 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     driven = _between_first_and_last(~held, episode)
     reasons = {
         _OTHERS: others,
-        "two senders of commands": _contested(drive, sent),
+        "two senders of commands": _contested(drive, sent) | (shared & ~is_moving(label)),
         "driven from another topic": held & _overridden(drive, sent, label),
         "no command in force": np.isnan(label[:, 0]),
         "idle at the ends": ~_between_first_and_last(active, episode),
@@ -76,14 +77,16 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     return Labels(kept, label[kept], episodes, float(lasts[kept].sum()), lost, reply_time)
 
 
-def _drivers_commands(drive: Drive) -> Stream:
-    sent = drive.streams["command"]
+def _drivers_commands(drive: Drive) -> tuple[Stream, Array]:
+    """Without an idle second sender's zeros, and the scans at which any other stop may be its too."""
+    sent, heard = drive.streams["command"], drive.streams["scan"].heard
     if (idle := idle_zeros(sent.heard, is_moving(sent.values))).any():
         drive.note(
             f"{sent.topic} has two senders: {idle.sum()} stops between the driver's commands, as from an "
             "idle joystick, are not learnt. Give each its own topic"
         )
-    return sent.take(~idle)
+    first, last = sent.heard[idle].min(initial=np.inf), sent.heard[idle].max(initial=-np.inf)
+    return sent.take(~idle), (first < heard) & (heard < last)
 
 
 def _contested(drive: Drive, sent: Stream) -> Array:
