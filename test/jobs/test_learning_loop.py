@@ -115,9 +115,8 @@ def test_a_clone_of_drives_that_idle_at_both_ends_moves_off_at_once(scout, tmp_p
 
 @pytest.mark.parametrize("name", ["ros1_tb3_wall_b.bag", "ros1_tb3_person.bag"])
 def test_real_controllers_are_cloned(scout, data, tmp_path, name):
-    result = scout(
-        "fit", "policy", data / "bags" / name, "--robot=turtlebot3_burger", "--out", tmp_path / "p.npz"
-    )
+    flags = "--robot=turtlebot3_burger", "--rollouts=0", "--out", tmp_path / "p.npz"
+    result = scout("fit", "policy", data / "bags" / name, *flags)
     assert result["goal_source"] == "none"
     assert result["test"]["angular"]["rmse"] <= 0.3 * result["test"]["angular"]["baseline_rmse"]
 
