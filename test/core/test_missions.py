@@ -145,6 +145,13 @@ def test_a_takeover_ends_the_mission_and_the_path_that_was_on_its_way(take_over)
     assert rig.run(1).stands
 
 
+def test_disabling_during_a_recovery_does_not_pass_that_drive_to_nav2():
+    rig = under_nav2(hall((0.5, -1, 0.7, 1)))
+    assert navigate(rig, (9, 0)).ending == Ending.BLOCKED
+    rig.enable(False)
+    assert [send(rig.run(3)).ending for _ in range(2)] == [Ending.TAKEN_OVER, Ending.IN_SHADOW]
+
+
 def test_with_resume_a_correction_leaves_the_mission_standing():
     rig = under_nav2(resume=True)
     mission = send(rig, (0, 0), (3, 0))

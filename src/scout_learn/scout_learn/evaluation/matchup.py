@@ -31,6 +31,7 @@ def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequent
     check_simulated(rule)
     if barn and sequential:
         raise ScoutError("more runs in BARN's worlds are no new trials; leave out --sequential")
+    idle = [name for result in results for name in _never_moved(result)]
     layouts = [np.array(result["scenarios"]["layout"]) for result in results]
     shared = reduce(np.intersect1d, layouts)
     candidates = []
@@ -57,7 +58,20 @@ def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequent
         f"Which of these policies, as they are, reaches the goal more often? They drove {driven} "
         f"{design.unit}s. Whether the way one was trained is better is a question for a study."
     )
-    return verdict | {"question": question}
+    cautions = [f"Caution: {name} never moved the robot. Check that it is running." for name in idle]
+    return verdict | {"question": question, "cautions": cautions + verdict["cautions"]}
+
+
+def _never_moved(result: Json) -> list[str]:
+    """A policy that Scout called has chosen to stand. A controller on the graph may not have heard a thing."""
+    names = [
+        policy["name"]
+        for policy in result["policies"]
+        if not any(policy["runs"]["time"]) and set(policy["runs"]["outcome"]) == {"timeout"}
+    ]
+    if names and result.get("live"):
+        raise ScoutError(f"{names[0]} was not running: it never moved the robot; evaluate it again")
+    return names
 
 
 def check_simulated(rule: RunRule) -> None:

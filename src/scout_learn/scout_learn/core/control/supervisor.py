@@ -134,8 +134,9 @@ class Supervisor:
     def undertake(self, mission: Mission, now: float) -> Command | None:
         """The robot drives on from the last mission to this one. Its `ending` says how it went."""
         self._mind_goals(now)
-        # A path that was on its way as the robot was stopped is not answered so, for then Nav2 would drive.
-        if not self.settings.enabled and now - self._taken_over_at >= STREAM:
+        # Told "in shadow", Nav2 drives. It must not go on with the very drive that disabling was to stop.
+        interrupted = self.goals.awaits_retry or now - self._taken_over_at < STREAM
+        if not (self.settings.enabled or interrupted):
             mission.end(Ending.IN_SHADOW, "enable it to drive")
             return None
         self.goals.undertake(mission)
