@@ -1,7 +1,9 @@
 import json
 
 
-def test_a_contender_that_never_moved_is_named_and_if_live_is_not_judged(scout, refused, tmp_path, monkeypatch):
+def test_a_contender_that_never_moved_is_named_and_if_live_is_not_judged(
+    scout, refused, tmp_path, monkeypatch
+):
     (tmp_path / "idle.py").write_text("def policy(observation):\n    return 0 * observation.velocity\n")
     monkeypatch.chdir(tmp_path)
     for name, policy in ("a.json", "go-to-goal"), ("b.json", "idle:policy"):
