@@ -7,10 +7,14 @@ import pytest
 
 from rig import Rig
 from scenes import hall
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.sim.drivers.dwa import Dwa
+from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.engine.contact import CLEARANCE_CAP, body_of, swept_clearance
+from scout_learn.sim.rollout import rollout
+from scout_learn.sim.simulator import Outcome, Simulator
 
 FORK = [[0.6, 0.3], [-0.2, 0.3], [-0.2, -0.3], [0.6, -0.3], [0.6, -0.2], [0.1, -0.2], [0.1, 0.2], [0.6, 0.2]]
 FORKLIFT = Robot(footprint=FORK)
@@ -110,6 +114,11 @@ def test_the_simulator_and_the_safety_stage_measure_one_body(corners):
 def test_a_fork_drives_round_a_post_between_its_tines(policy):
     rig = Rig(hall(circles=np.array([[2.0, 0, 0.03]])), robot=FORKLIFT, policy=policy, goal=(1.9, 0)).run(8)
     assert rig.x > 1.55 and not rig.touched
+
+
+def test_the_expert_drives_a_footprint():
+    simulator = Simulator([hall((4, -1, 4.3, -0.1))], FORKLIFT)
+    assert rollout(simulator, Pilot(Expert(simulator), FORKLIFT, safety=None)).rate(Outcome.SUCCESS) == 1
 
 
 def test_a_fork_stops_for_a_post_before_a_tine():

@@ -86,6 +86,17 @@ def test_a_cancel_stops_it_at_once_and_no_topic_starts_it_again():
     assert rig.run(2).stands and rig.supervisor.tick(rig.time) is None
 
 
+def test_a_planner_that_outlives_the_client_does_not_drive_it():
+    rig = Rig(hall())
+    mission = send(rig)
+    rig.command = rig.run(1).supervisor.end(mission, Ending.CLIENT_GONE, rig.time)
+    rig.give(*PLAN)
+    assert rig.run(2).stands
+    rig.enable()
+    rig.give(*PLAN)
+    assert not rig.run(1).stands
+
+
 def test_a_closed_door_is_reported_and_another_way_is_taken_after_a_recovery():
     rig = under_nav2(hall((3, -1, 3.2, 1)), policy=nimble_policy())  # which would never turn round by itself
     assert navigate(rig, (9, 0), seconds=9).ending == Ending.BLOCKED

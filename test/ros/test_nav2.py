@@ -10,10 +10,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from rosbags.typesys import Stores, get_typestore
 
 from ros_graph import Base, moving, wait
 from scenes import ANGLES, room_ranges
 from scout_learn.core.control.mission import Ending
+from scout_learn.core.robot import Robot
+from scout_learn.logs.formats.traces import constant_messages
 from scout_learn_ros.support import messages, processes
 from scout_learn_ros.support.follow_path import ACTION, ERROR_CODES
 from tiny_models import nimble_policy
@@ -113,6 +116,15 @@ def test_in_shadow_it_reports_where_it_would_not_do_as_nav2_does(graph, start, t
     timer.cancel()
     wait(lambda: "in shadow: no goal (the plan has expired)" in said)
     assert set(base.commands) == {(0, 1)}
+
+
+def test_the_simulated_robot_has_the_frames_of_a_stock_nav2():
+    _, kind, (message,), _ = next(constant_messages(Robot(), 0))
+    links = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(message, kind).transforms
+    assert {(link.header.frame_id, link.child_frame_id) for link in links} == {
+        ("base_link", "laser"),
+        ("base_link", "base_footprint"),
+    }
 
 
 @pytest.mark.parametrize("name", ["nav2_tree.xml", "nav2_tree_humble.xml"])

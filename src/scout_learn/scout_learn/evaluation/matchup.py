@@ -63,7 +63,7 @@ def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequent
 
 
 def _never_moved(result: Json) -> list[str]:
-    """A policy that Scout called has chosen to stand. A controller on the graph may not have heard a thing."""
+    """A policy that Scout called has chosen to stand. A controller on the graph may have heard nothing."""
     names = [
         policy["name"]
         for policy in result["policies"]

@@ -27,7 +27,7 @@ class Goals:
         self.point: tuple[float, float] | None = None  # that it heads for, in the odom frame
         self.taken = 0
         self.lapse = ""  # what became of the last request, if it did not just end
-        self.awaits_retry = False  # the last mission ended in a way that its sender tries to recover from
+        self.ending: Ending | None = None  # of the last mission
         self.is_new = False  # no scan has come since the request did
         self._first: Request | None = None  # the one that began the pilot's errand
         self._replanned = False
@@ -56,7 +56,7 @@ class Goals:
         if mission := self.mission:
             mission.end(ending, cause)
             self.mission, self.lapse = None, mission.cause
-            self.awaits_retry = ending in (Ending.BLOCKED, Ending.NO_PROGRESS)
+            self.ending = ending
             self.drop()
 
     def drop(self) -> None:

@@ -91,7 +91,8 @@ class Supervisor:
 
     @property
     def _is_under_nav2(self) -> bool:
-        return self.settings.nav2 or self.has_client or self.goals.mission is not None
+        orphaned = self.goals.ending == Ending.CLIENT_GONE  # its planner may still be at work
+        return self.settings.nav2 or self.has_client or self.goals.mission is not None or orphaned
 
     @property
     def _may_drive(self) -> bool:
@@ -115,6 +116,7 @@ class Supervisor:
         self.settings, self.paused = settings, ""
         self._mind_goals(now)
         if settings.enabled:
+            self.goals.ending = None
             self._hand_over(now)
             if now - self._rival_at < _RIVAL_GONE and not self._is_under_nav2:
                 self.paused, self._stops_left = SHARED_TOPIC, 0
@@ -135,7 +137,8 @@ class Supervisor:
         """The robot drives on from the last mission to this one. Its `ending` says how it went."""
         self._mind_goals(now)
         # Told "in shadow", Nav2 drives. It must not go on with the very drive that disabling was to stop.
-        interrupted = self.goals.awaits_retry or now - self._taken_over_at < STREAM
+        recovering = self.goals.ending in (Ending.BLOCKED, Ending.NO_PROGRESS)
+        interrupted = recovering or now - self._taken_over_at < STREAM
         if not (self.settings.enabled or interrupted):
             mission.end(Ending.IN_SHADOW, "enable it to drive")
             return None

@@ -12,6 +12,7 @@ from scout_learn.core.types import Array
 from scout_learn.sim.drivers.command_costs import command_costs
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 from scout_learn.sim.drivers.lanes import cost_with
+from scout_learn.sim.engine.contact import circles_of
 from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.planner import CELL, Field
 
@@ -52,16 +53,7 @@ class Expert:
                 field.clearance.ravel(),
                 cost_with(habits, scenario, field, robot).ravel(),
             )
-        (half_length, half_width), pad = robot.core, robot.corner_radius
-        # Circles (x, y, radius) that stand for the body: ever larger ones tucked into each corner.
-        insets = min(half_length, half_width) * np.array([0, 0.4, 1])
-        circles = {
-            (robot.centre - robot.pivot + i * (half_length - inset), j * (half_width - inset), pad + inset)
-            for inset in insets
-            for i in (1, -1)
-            for j in (1, -1)
-        }
-        self._body = np.array(sorted(circles))
+        self._body = circles_of(robot) - (robot.pivot, 0, 0)
         horizon = min(max(0.9 / self.grid.speeds[-1], 0.75), 1.5)
         self._motors = np.array(
             [
