@@ -55,3 +55,7 @@ def test_a_bend_too_fast_for_the_tyres_is_slowed_on_its_arc():
     tight, gentle = Safety(jackal, SafetySettings()).limit(asked, asked, dt=10)
     assert abs((tight * jackal.gains).prod()) == pytest.approx(jackal.max_cornering)
     assert (tight[1] / tight[0], *gentle) == pytest.approx((-1, 2, 0.5))
+
+
+def test_commands_that_are_still_on_their_way_do_not_carry_it_into_anything():
+    assert collisions(replace(load_robot("scout"), delay=0.5), SafetySettings()) == 0

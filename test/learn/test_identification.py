@@ -34,6 +34,13 @@ def test_recovers_the_motors_and_invents_nothing(delay, lag, gain, pose_rate):
     assert {(row["value"], row["determined"]) for row in limits} == {(None, False)}
 
 
+def test_noisy_poses_are_not_taken_for_veering_or_sliding():
+    motion = drive(*random_commands(12), 0.1, 0.2)
+    noise = np.random.default_rng(0).normal(0, 0.01, motion.poses.shape)
+    physics, _ = fit(replace(motion, poses=motion.poses + noise))
+    assert (physics.veer, physics.sideslip, physics.pivot, physics.drift) == (0, 0, 0, 0)
+
+
 def test_recovers_a_speed_cap():
     physics, parameters = fit(drive(*random_commands(120), 0.1, 0.2, lambda v, w: (min(v, 0.306), w)))
     assert (physics.max_speed, physics.gain) == pytest.approx((0.306, 1), rel=0.03)

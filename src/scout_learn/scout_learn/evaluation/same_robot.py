@@ -47,7 +47,7 @@ def shared_robot(made_for: Mapping[str, Robot]) -> Robot:
 
 
 def _numbers(robot: Robot) -> dict[str, float]:
-    values = robot.as_json()
+    values = robot.as_json() | {"turn_gain": robot.gains[1]}
     values |= {f"lidar.{name}": value for name, value in values["lidar"].items()}
     return {name: value for name, value in values.items() if name not in _NOT_NUMBERS}
 

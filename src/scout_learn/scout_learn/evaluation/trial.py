@@ -26,6 +26,7 @@ from scout_learn.evaluation.user_policy import UserEpisodes
 from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
+from scout_learn.sim.handling import as_fitted
 from scout_learn.sim.rollout import Scorekeeper, record, ticks
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.scenario import Scenario, Split
@@ -169,13 +170,16 @@ class Trial:
             )
             slowness = max(min(self.robot.max_speed, 1) / max(top_speed, 0.02), 1)
             scenarios = [replace(one, time_limit=one.time_limit * slowness) for one in scenarios]
-        return Simulator(scenarios, self.robot, conditions.floor, conditions.twin(), conditions.lidar)
+        twin = conditions.twin()
+        # Any other policy goes by the profile that it would have on the robot, however wrong that is.
+        robot = as_fitted(self.robot, twin) if twin and named.name in DRIVERS else self.robot
+        return Simulator(scenarios, robot, conditions.floor, twin, conditions.lidar)
 
     def _start(self, named: NamedPolicy, scenarios: Sequence[Scenario]) -> tuple[Simulator, Pilot]:
         conditions, simulator = self.conditions, self._simulator(named, scenarios)
         detector = load_detector(conditions.detector) if conditions.detector else None
         safety = conditions.only(SafetySettings) if conditions.safety else None
-        return simulator, Pilot(named.policy(simulator), self.robot, detector, safety)
+        return simulator, Pilot(named.policy(simulator), simulator.robot, detector, safety)
 
 
 def _columns(scores: Scorekeeper, pilot: Pilot) -> Json:

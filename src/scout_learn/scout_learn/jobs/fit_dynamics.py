@@ -10,6 +10,7 @@ import numpy as np
 from scout_learn.core.file_kinds import DYNAMICS, PLOT
 from scout_learn.core.files import fingerprint
 from scout_learn.core.records import Motion
+from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.dynamics.fitting import choose_model, fit_models, split_tracks
@@ -19,6 +20,7 @@ from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.text import Block, Table
+from scout_learn.sim.handling import handling, within_bounds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +74,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         "models": scores,
         "parameters": parameters,
         "missing": missing_manoeuvres(train),
+        "profile": within_bounds(Robot, handling(chosen, np.abs(train.commands).max(axis=0))),
         "seconds": {"train": train.seconds, "test": test.seconds},
         "seed": settings.seed,
         "data": {str(path): digest for path, digest in hashes.items()},
@@ -128,6 +131,8 @@ def describe(result: Json) -> Iterator[Block]:
             if row["value"] is not None
         ],
     )
+    keys = ", ".join(f"{name}: {value}" for name, value in result["profile"].items())
+    yield f"For the safety stage to brake and turn like this, put in the robot's profile: {{{keys}}}"
     if result["missing"]:
         yield (
             "The twin has to guess at what this driving lacks. In an open space, record a drive in which you "

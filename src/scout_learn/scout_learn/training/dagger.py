@@ -16,7 +16,7 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
-from scout_learn.training.handling import as_fitted
+from scout_learn.sim.handling import as_fitted
 from scout_learn.training.rounds import run_rounds
 from scout_learn.workers import chunked, in_order
 

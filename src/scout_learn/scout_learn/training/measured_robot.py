@@ -19,7 +19,7 @@ from scout_learn.core.types import Array, Json
 from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
 from scout_learn.logs.limits import fastest, is_wild
-from scout_learn.training.handling import handling, within_bounds
+from scout_learn.sim.handling import handling, within_bounds
 
 _SLOWNESS = {"delay", "lag"}
 # A field of the profile counts as measured if any of these parameters is determined.
@@ -46,7 +46,7 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     lidar = {"noise": noise, "range_max": reach, "dropout": dropout}
     reached = np.max([fastest((s.time, s.velocity) for s in place.scenes) for place in places], axis=0)
     motions = [motion for place in places for motion in place.motions]
-    measured = _response(robot, motions, reached)
+    measured = _response(motions, reached)
     # Limits are put on commands, so they must allow the commands that gave this motion.
     speed, turn_rate = reached / replace(robot, **_bounded(Robot, measured, frozenset())).gains
     # Wheels that reach that speed can also turn the robot, if it was never asked to.
@@ -56,14 +56,14 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     return replace(robot, **_bounded(Robot, measured, stated), lidar=replace(robot.lidar, **lidar))
 
 
-def _response(robot: Robot, motions: list[Motion], reached: Array) -> dict[str, float]:
+def _response(motions: list[Motion], reached: Array) -> dict[str, float]:
     """Commands far beyond what the robot did would pass for a low gain, and are left out."""
     sane = [replace(m, commands=np.where(is_wild(m.commands, reached), np.nan, m.commands)) for m in motions]
     if sane and (track := resample(sane, natural_dt(sane))).driven_seconds >= _LEAST_DRIVING:
         with suppress(ScoutError):
             physics, verdicts, plausible = identify(track)
             known = {row["name"] for row in verdicts if row["determined"]}
-            fitted = handling(robot, Dynamics("physical", track.dt, physics, plausible=plausible))
+            fitted = handling(Dynamics("physical", track.dt, physics, plausible=plausible), reached)
             return {name: value for name, value in fitted.items() if known & _SHOWN_BY.get(name, {name})}
     return {}
 

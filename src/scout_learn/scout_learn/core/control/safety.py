@@ -1,5 +1,6 @@
 """The last stage: limit a command, then slow it until the body's swept path is known to be clear."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -65,7 +66,10 @@ class Safety:
         """What the robot covers if it obeys each command and then brakes."""
         velocity = command * self.gains
         braking = np.maximum.reduce(np.abs(velocity) / self.robot.accelerations, axis=1, keepdims=True)
-        return velocity * (self.robot.reaction_time + delay + braking / 2)
+        # Faster commands are still on their way while it slows. Closing in on a hit with a time constant of
+        # under e times the delay would overshoot.
+        unhurried = math.e * (self.robot.delay + delay)
+        return velocity * np.maximum(self.robot.reaction_time + delay + braking / 2, unhurried)
 
     def allowed_share(self, path: Array, memory: Memory, edging: Array) -> Array:
         """How much (N,) of each path is both free and known, from 0 to 1."""

@@ -16,6 +16,7 @@ from scout_learn.learn.estimators import evenly
 _FEW_WINDOWS, _MOST_WINDOWS = 100, 400  # to choose the limits on, and to make the last fit on
 _WORTH = 0.03  # share of the cost that a further part of the model must remove
 _GAINS_AND_CAPS = ("gain", "max_speed"), ("turn_gain", "max_turn_rate")
+_BIASES = "veer", "sideslip", "pivot", "drift"
 _LOWEST_LIKELY_GAIN = 0.7
 _PLAUSIBLE = 64  # robots drawn from what the data leave open
 # Parts of the model that most robots do without, each with the values from which it is tried.
@@ -110,6 +111,11 @@ def identify(track: Track) -> Identified:
     fit = _add_parts(_solve(windows, start, noise), windows, noise, track)
     windows = Windows(track, _MOST_WINDOWS)
     fit = _solve(windows, fit.values, noise)
+
+    # A bias that could as well be none would be motion that the twin has made up.
+    errors = dict(zip(fit.values, np.sqrt(_covariance(fit).diagonal()), strict=True))
+    if unproven := {name for name in _BIASES if abs(fit.values.get(name, np.inf)) < 2 * errors.get(name, 0)}:
+        fit = _solve(windows, {name: fit.values[name] for name in fit.values if name not in unproven}, noise)
 
     # A cap can hide a gain, which then drifts anywhere and would mislead at low speed: hold it at 1.
     for gain, _ in _GAINS_AND_CAPS:
