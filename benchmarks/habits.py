@@ -23,7 +23,7 @@ from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.scenario import Scenario
 
 ROBOT = Robot()
-TAUGHT_WIDTH, TESTED_WIDTHS = 2.4, (1.8, 3.2)  # m
+TAUGHT_WIDTH, TESTED_WIDTHS = 2.4, (1.9, 3.5)  # m
 DRIVERS = {  # the side (left is 1), m from that wall, m/s
     "left-slow": (1, 0.6, 0.33),
     "left-fast": (1, 0.75, 0.7),

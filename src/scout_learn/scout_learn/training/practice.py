@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.route import LOOK_AHEAD
 from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.network import softmax
@@ -45,8 +46,9 @@ class Practice:
         observations, labels = [], []
         for tick in ticks(simulator, pilot, disturb=Pushes(simulator, noise)):
             if self._label_now(simulator):
-                observations.append(tick.observation)
-                labels.append(softmax(expert.logits(tick.observation)))
+                clear = ~self._is_ambiguous(simulator)
+                observations.append(tick.observation.take(clear))
+                labels.append(softmax(expert.logits(tick.observation))[clear])
                 stalls.check(expert.cost_to_go())
         return Observation.joined(observations), np.concatenate(labels)
 
@@ -73,6 +75,11 @@ class Practice:
             driven[simulator.episodes] += tick.observation.velocity[:, 0] * self.robot.period
             stalls.check(-driven[simulator.episodes])
         return scores.episodes()
+
+    def _is_ambiguous(self, simulator: Simulator) -> Array:
+        """The expert leaves its lane for a goal that, to a policy, is still like a point on a plan."""
+        goal, remaining = simulator.aim()
+        return (goal[:, 0] > 0.8 * LOOK_AHEAD) & (remaining < 2 * LOOK_AHEAD) & self.habits.one_sided
 
     def _label_now(self, simulator: Simulator) -> bool:
         stride = min(self.robot.max_speed, 0.8) * self.robot.period

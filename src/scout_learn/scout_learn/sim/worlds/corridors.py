@@ -170,16 +170,16 @@ class Corridors:
 
 
 class Halls(Corridors):
-    """One long straight hall, narrow or wide. Half have a route, which ignores what is in the way."""
+    """One long straight hall, narrow or wide. Most have a route, which ignores what is in the way."""
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         scenario, rng = super().scenario(seed, split), np.random.default_rng([seed, 0x4A11])
-        goal = np.array([scenario.goal[0], rng.choice([-1, 0, 1]) * scenario.start[1]])
-        if rng.random() < 0.5:
+        goal = np.array([scenario.goal[0], rng.choice([-1, 0, 0, 1]) * scenario.start[1]])
+        if rng.random() < 0.3:
             return replace(scenario, goal=goal)
         start = 0, rng.choice([scenario.start[1], goal[1]])
         route = evenly_spaced(np.array([start, goal]))
-        return replace(scenario, goal=goal, route=route, look_ahead=rng.uniform(1.2, 3.0))
+        return replace(scenario, goal=goal, route=route, look_ahead=1.3 + rng.exponential(0.4))
 
     def _lay_out(self, rng: np.random.Generator) -> list[_Leg]:
         leg = _Leg(0j, 1 + 0j, rng.uniform(9, 16), (self._gap + rng.uniform(0.6, 3.8)) / 2)

@@ -48,5 +48,5 @@ class MadeUp:
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         corridors, halls, rooms = Corridors(self.robot, more_rooms=0.35), Halls(self.robot), Rooms(self.robot)
-        kinds: list[Worlds] = [*5 * [corridors], Rerouted(corridors, self.robot), *2 * [halls], *3 * [rooms]]
+        kinds: list[Worlds] = [*5 * [corridors], Rerouted(corridors, self.robot), *5 * [halls], *3 * [rooms]]
         return kinds[seed % len(kinds)].scenario(seed, split)
