@@ -85,7 +85,9 @@ def main():
     for (name, rate), runs in results.items():
         *shares, points = np.mean(runs, axis=0)
         shares += [foreseen(scenarios, pilots[name], rate, twin) for twin in twins.values()]
-        rows.append([name, rate, f"{points:.4f}", *(f"{share:.1%}" for share in shares)])
+        rows.append(
+            [name, rate, f"{points:.4f}" if points >= 0 else None, *(f"{share:.1%}" for share in shares)]
+        )
     print(
         Table(f"{args.worlds} worlds × {args.runs} runs", ["policy", "Hz", "score", *OUTCOMES, *twins], rows)
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from scenes import ANGLES, odometry_at, room_ranges, scan_of, seen
+from scout_learn.core.control.back_off import BackOff
 from scout_learn.core.control.detour import Detour
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.safety import SafetySettings
@@ -131,6 +132,28 @@ def test_only_a_robot_that_circles_short_of_a_far_goal_tries_its_sides(ahead, sp
         turns.append(command[0, 1])
     assert not any(turns[:85])
     assert set(np.sign(turns)) == sides
+
+
+@pytest.mark.parametrize(
+    ("change", "backs"),
+    [
+        ({}, True),
+        ({"ahead": 1.0}, False),
+        ({"goal": 1.5}, False),
+        ({"turn": 0.5}, False),
+        ({"asks": 0.4}, False),
+    ],
+)
+def test_only_a_policy_that_dithers_in_a_tight_spot_far_from_its_goal_backs_off(change, backs):
+    case = {"ahead": 0.3, "goal": 8.0, "turn": 0.0, "asks": 0.0} | change
+    driver = BackOff(Detour(lambda _: np.array([[case["asks"], 0.0]])), ROBOT, top_speed=0.8)
+    observation = seen(room_ranges(ahead=case["ahead"]), goal=(case["goal"], 0.0))
+    state, speeds = driver.start(1), []
+    for _ in range(50):
+        command, state = driver.step(observation._replace(velocity=np.array([[0, case["turn"]]])), state, 0.1)
+        speeds.append(command[0, 0])
+    assert min(speeds[:19] + speeds[37:]) >= 0
+    assert (min(speeds) < 0) == backs
 
 
 class Counting:

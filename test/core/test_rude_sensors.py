@@ -166,8 +166,8 @@ def test_it_does_not_steer_into_a_sector_that_the_lidar_cannot_see():
         scan.ranges[(SCOUT.lidar.angles > 0.15) & (SCOUT.lidar.angles < 0.6)] = 0.12
 
     hidden = replace(ROOM, circles=np.array([[0.45, 0.18, 0.03]]))
-    rig = Rig(hidden, mast, masked, policy=lambda _: np.array([[0.8, 0.6]])).run(0.5)
-    assert "driving" not in rig.said and rig.x < 0.05
+    rig = Rig(hidden, mast, masked, policy=lambda _: np.array([[0.8, 0.6]])).run(0.3)
+    assert "driving" not in rig.said and rig.x < 0.001  # it only turns, until it has seen that ground
     assert not rig.run(10).touched
 
 

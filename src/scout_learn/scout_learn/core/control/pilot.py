@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from scout_learn.core.control.back_off import BackOff
 from scout_learn.core.control.detour import Detour
 from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
 from scout_learn.core.control.escape import Escape
@@ -80,7 +81,8 @@ class Pilot:
         if isinstance(policy, LearnedPolicy):
             self.needs_goal, self._remembers = policy.features.goal, policy.features.remembered
             self.needs_odometry = self.needs_goal or policy.features.velocity
-            self._driver = Detour(policy) if self.needs_goal else policy
+            if self.needs_goal:
+                self._driver = BackOff(Detour(policy), robot, policy.grid.speeds[-1])
         self._users = policy if isinstance(policy, UserPolicy) else None
         self._needed = np.zeros(BINS, bool)
         for part in policy, detector:
