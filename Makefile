@@ -12,11 +12,9 @@ demo: .venv/.installed
 base-policy: .venv/.installed
 	$(BIN)/python -m scout_learn.training.base_policy
 
-# The nodes' tests check deadlines, so they get the machine to themselves.
 test: export OMP_NUM_THREADS := 1
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q --ignore test/ros -n 2 --dist loadfile
-	$(BIN)/python -m pytest -q test/ros
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

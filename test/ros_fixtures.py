@@ -1,5 +1,6 @@
 """The fixtures that the tests of the nodes and of the launch files share."""
 
+import fcntl
 import os
 import shutil
 import subprocess
@@ -26,14 +27,14 @@ def graph(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def stand_ins(tmp_path_factory):
+def stand_ins(pytestconfig):
     """The environment in which a node finds tf2_msgs and nav2_msgs. The rclpy wheels lack both."""
     missing = [package for package in ("nav2_msgs", "tf2_msgs") if not find_spec(package)]
     if not missing:
         return {}
     if not (shutil.which("cmake") and shutil.which("c++") and find_spec("ament_package")):
         pytest.skip(f"building a stand-in for {missing[0]} needs cmake, a C++ compiler and the dev extra")
-    prefix = tmp_path_factory.mktemp("stand_ins")
+    prefix = pytestconfig.cache.mkdir("stand_ins")  # one build serves every worker and every run
     options = {
         "CMAKE_PREFIX_PATH": sys.prefix,
         "CMAKE_INSTALL_PREFIX": prefix,
@@ -47,7 +48,8 @@ def stand_ins(tmp_path_factory):
         for arguments in configure, ["--build", folder, "--target", "install", "--parallel", "2"]:
             subprocess.run(["cmake", *arguments], check=True, env=environment)
 
-    with ThreadPoolExecutor() as pool:
+    with (prefix / "lock").open("w") as lock, ThreadPoolExecutor() as pool:
+        fcntl.flock(lock, fcntl.LOCK_EX)
         list(pool.map(build, missing))
     found = {"LD_LIBRARY_PATH": prefix / "lib", "PYTHONPATH": next(prefix.glob("lib/python*/site-packages"))}
     return {name: os.pathsep.join(filter(None, [str(path), os.getenv(name)])) for name, path in found.items()}

@@ -130,10 +130,10 @@ class Graph:
     def outcomes(self, topic):
         return self.listen(String, topic, LATCHED, lambda message: json.loads(message.data)["outcome"])
 
-    def simulate(self, **parameters):
+    def simulate(self, *arguments, **parameters):
         """Run one episode of scout_sim as fast as the nodes allow, and return its outcome."""
         fast = {"speed": 50, "lockstep": True, "episodes": 1, "outcomes": "outcomes"}
-        self.start("scout_sim", **fast | parameters).ends_cleanly()
+        self.start("scout_sim", *arguments, **fast | parameters).ends_cleanly()
         return json.loads((self.folder / "outcomes").read_text().splitlines()[-1])["outcome"]
 
     def publisher(self, kind, topic, qos=10):

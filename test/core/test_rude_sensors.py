@@ -159,15 +159,16 @@ def test_someone_who_follows_close_behind_down_a_bare_corridor_raises_no_alarm()
     assert set(Rig(long_hall(circles=people), follow).run(12).said) == {"driving", "arrived"}
 
 
-def test_it_does_not_steer_into_a_sector_that_the_lidar_cannot_see():
+@pytest.mark.parametrize("turn_rate", [0.0, 0.6])
+def test_it_does_not_drive_into_a_sector_that_the_lidar_cannot_see(turn_rate):
     masked = replace(SCOUT, lidar=replace(SCOUT.lidar, self_hits=((0.15, 0.6, 0.15),)))
 
     def mast(rig, scan, odom):
         scan.ranges[(SCOUT.lidar.angles > 0.15) & (SCOUT.lidar.angles < 0.6)] = 0.12
 
     hidden = replace(ROOM, circles=np.array([[0.45, 0.18, 0.03]]))
-    rig = Rig(hidden, mast, masked, policy=lambda _: np.array([[0.8, 0.6]])).run(0.3)
-    assert "driving" not in rig.said and rig.x < 0.001  # it only turns, until it has seen that ground
+    rig = Rig(hidden, mast, masked, policy=lambda _: np.array([[0.8, turn_rate]])).run(0.3)
+    assert set(rig.said) == {"obstacle in the way"} and rig.x < 0.005  # a turn may show it the ground
     assert not rig.run(10).touched
 
 

@@ -75,8 +75,9 @@ def test_a_long_route_with_a_cancel_and_a_closed_door(start, tmp_path):
 
 @pytest.mark.parametrize(("end", "within"), [(signal.SIGKILL, 4.5), (signal.SIGINT, 1.5)])
 def test_it_stops_when_its_client_is_gone(graph, start, tiny, end, within):
-    base = RollingBase(graph)
+    base, said = RollingBase(graph), graph.diagnostics()
     start("policy_node", policy=tiny.seeker, enabled=True, timeout=10)
+    wait(lambda: "no goal" in said)
     navigator = start("navigator", script="once")
     base.commands.next(moving)
     if end == signal.SIGKILL:  # until then, its silence is no reason to stop
@@ -93,8 +94,9 @@ def test_each_distros_client_hears_of_shadow_a_bad_path_and_a_shutdown(graph, st
     def aborted(code):
         return ["aborted", None if humble else code]
 
-    base = RollingBase(graph)
+    base, said = RollingBase(graph), graph.diagnostics()
     node = start("policy_node", humble, policy=tiny.seeker, nav2=True, timeout=10)
+    wait(lambda: "in shadow: no goal" in said)
     assert report_of(start("navigator", humble, script="once")) == aborted(101) and not base.commands
     assert graph.set("policy_node", enabled=True).successful
     assert report_of(start("navigator", humble, script="empty")) == aborted(103)

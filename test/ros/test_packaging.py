@@ -110,7 +110,7 @@ def test_the_systems_python_learns_every_nodes_parameters(system_python):
         f"nodes = ask({NODES})",
         "print(len(nodes), nodes['policy_node']['policy'], nodes['fitter']['bags'].is_list)",
     )
-    policy = """Parameter(help="the policy's model file", required=True, is_list=False)"""
+    policy = """Parameter(help="the policy's model file, or module:name", required=True, is_list=False)"""
     assert ran.stdout == f"{len(NODES)} {policy} True\n", ran.stderr
 
 
@@ -147,7 +147,10 @@ def test_colcon_installs_nodes_that_run_with_their_launch_files(workspace):
         files = [path for path in source.rglob("*") if path.is_file() and "__pycache__" not in path.parts]
         assert not [path for path in files if not (installed / path.relative_to(source)).exists()]
     ran = sourced(workspace, prefix / "lib" / "scout_learn_ros" / "policy_node")
-    assert (ran.returncode, ran.stderr) == (2, "policy_node: policy is missing: the policy's model file\n")
+    assert (ran.returncode, ran.stderr) == (
+        2,
+        "policy_node: policy is missing: the policy's model file, or module:name\n",
+    )
 
 
 def test_every_path_that_docker_uses_exists_and_is_in_its_context():

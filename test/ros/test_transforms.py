@@ -6,18 +6,19 @@ import pytest
 
 from scout_learn.logs.formats.bags import open_bag
 
+IN_NAMESPACE = "-r", "__ns:=/robot1"
+GLOBAL_TF = "-r", "tf:=/tf", "-r", "tf_static:=/tf_static"
 
-def test_the_mount_and_a_goal_in_the_map_come_through_tf(graph, stand_ins, trained, scout, tmp_path):
-    (tmp_path / "backwards.yaml").write_text("lidar: {yaw: 3.14159265}")
+
+def test_nodes_in_a_namespace_take_the_mount_and_the_map_from_the_global_tf(
+    graph, stand_ins, trained, scout, tmp_path
+):
+    (tmp_path / "backwards.yaml").write_text("lidar: {yaw: 3.14159265}")  # the policy's faced forwards
     graph.environment |= stand_ins
-    logger = graph.start("logger", output="drive", use_sim_time=True)
-    node = graph.start(
-        "policy_node", policy=trained.policy, enabled=True, timeout=10
-    )  # fitted facing forwards
-    assert (
-        graph.simulate(robot="backwards.yaml", goal="map", seed=trained.seed, wait_for=["logger"])
-        == "success"
-    )
+    logger = graph.start("logger", *IN_NAMESPACE, output="drive", use_sim_time=True)
+    node = graph.start("policy_node", *IN_NAMESPACE, policy=trained.policy, enabled=True, timeout=10)
+    episode = {"robot": "backwards.yaml", "goal": "map", "seed": trained.seed, "wait_for": ["logger"]}
+    assert graph.simulate(*IN_NAMESPACE, *GLOBAL_TF, "-r", "clock:=/clock", **episode) == "success"
     assert "lidar mount (yaw 180°) from TF" in node.output
 
     logger.ends_cleanly(signal.SIGINT)
