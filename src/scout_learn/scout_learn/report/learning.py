@@ -35,7 +35,12 @@ def headline(result: Json) -> str:
     words = [in_words(taught, name) for name in ("speed", "side", "wall_distance") if taught[name]]
     places = [("corridors", "unseen corridors"), ("held_out", "drives on your held-out stretches")]
     reached = [f"{score[key]['success']['rate']:.0%} of {where}" for key, where in places if score[key]]
-    return f"The policy {', '.join(words)}. In simulation it reaches the goal in {' and '.join(reached)}."
+    tests = [score[key] for key, _ in places if score[key]]
+    collisions = sum(round(test["collision"]["rate"] * test["episodes"]) for test in tests)
+    return (
+        f"The policy {', '.join(words)}. In simulation it reaches the goal in {' and '.join(reached)}, "
+        f"and collides in {collisions or 'none'} of those {sum(test['episodes'] for test in tests)} drives."
+    )
 
 
 def habit_blocks(result: Json) -> Iterator[Block]:
