@@ -10,8 +10,10 @@ from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.safety import Safety, SafetySettings
 from scout_learn.core.geometry import arc, compose, to_world
 from scout_learn.core.robot import load_robot
+from scout_learn.sim.drivers.go_to_goal import GoToGoal
 from scout_learn.sim.rollout import rollout
 from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.worlds.corridors import Corridors
 
 DRAWS = 150
 
@@ -58,4 +60,10 @@ def test_a_bend_too_fast_for_the_tyres_is_slowed_on_its_arc():
 
 
 def test_commands_that_are_still_on_their_way_do_not_carry_it_into_anything():
-    assert collisions(replace(load_robot("scout"), delay=0.5), SafetySettings()) == 0
+    robot = replace(load_robot("scout"), delay=0.5)
+    assert collisions(robot, SafetySettings()) == 0
+    # A policy that keeps steering has other turns under way than the one that it now asks for.
+    empty = [
+        replace(Corridors(robot).scenario(seed), people=np.zeros((0, 6)), time_limit=8) for seed in range(50)
+    ]
+    assert rollout(Simulator(empty, robot), Pilot(GoToGoal(robot), robot)).rate(Outcome.COLLISION) == 0

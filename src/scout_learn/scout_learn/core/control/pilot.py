@@ -56,8 +56,12 @@ class PilotState(Rows):
     sure: Array  # (N,) and surely enough to wait
     errand: Errand
     escape: Escape
-    command: Array  # (N, 2) the last one
+    sent: Array  # (N, scans, 2) the commands that may not have reached the motors yet, oldest first
     driven: Array  # (N,) m, by the commands
+
+    @property
+    def command(self) -> Array:
+        return self.sent[:, -1]
 
 
 class Pilot:
@@ -106,7 +110,7 @@ class Pilot:
             np.zeros(robots, bool),
             Errand.start(robots),
             Escape.start(robots),
-            np.zeros((robots, 2)),
+            np.zeros((robots, 1 + int(self.robot.delay / self.robot.period), 2)),
             np.zeros(robots),
         )
         self.reader, self._goal = MessageReader(), (math.nan, math.nan)
@@ -117,7 +121,7 @@ class Pilot:
 
     def come_to_rest(self) -> None:
         """The base was stopped, or driven by another: the next command is ramped up from zero."""
-        self.state.command = np.zeros_like(self.state.command)
+        self.state.sent = np.zeros_like(self.state.sent)
         self.state.escape = Escape.start(len(self.state.command))
 
     def begin_errand(self) -> None:
@@ -168,8 +172,9 @@ class Pilot:
             wanted, left, there = self._close_in(proposal, aim, senses, heading)
             reason = np.maximum(reason, self._mind_goal(left, there, proposal, reason, dt))
             wanted = wanted * np.where(alarm, 0.5, 1.0)[:, None]
-            command, caution = self._keep_safe(wanted, reason >= Reason.ARRIVED, dt)
-        state.command, state.driven = command, state.driven + command[:, 0] * dt
+            command, caution = self._keep_safe(wanted, senses.velocity, reason >= Reason.ARRIVED, dt)
+        state.sent = np.concatenate([state.sent[:, 1:], command[:, None]], axis=1)
+        state.driven = state.driven + command[:, 0] * dt
         return Decision(command, proposal, np.maximum(reason, caution), probability, observation)
 
     def _propose(self, senses: Senses, aim: Aim, dt: float) -> tuple[Observation, Array]:
@@ -230,7 +235,7 @@ class Pilot:
         reason[~has_goal & self.needs_goal] = Reason.NO_GOAL
         return reason
 
-    def _keep_safe(self, wanted: Array, stopped: Array, dt: float) -> tuple[Array, Array]:
+    def _keep_safe(self, wanted: Array, velocity: Array, stopped: Array, dt: float) -> tuple[Array, Array]:
         state, reason = self.state, np.zeros(len(wanted), np.uint8)
         if not self.safety:
             return np.where(stopped[:, None], 0.0, wanted), reason
@@ -240,7 +245,8 @@ class Pilot:
         command = self.safety.limit(np.where(edging[:, None], escape.command, wanted), state.command, dt)
         command[stopped] = 0  # a stop is never ramped
         delay = self._users.delay if self._users else 0.0
-        command, share = self.safety.avoid(command, state.memory, edging, delay)
+        under_way = self.safety.under_way(velocity, state.sent, delay)
+        command, share = self.safety.avoid(command, under_way, state.memory, edging, delay)
         reason[share < 1], reason[share == 0] = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY
         reason[edging] = Reason.WORKING_ITSELF_FREE
         escape.update(wanted, command, (share < 1) & ~edging & self.in_control, state.memory, self.safety, dt)

@@ -1,6 +1,5 @@
 """The last stage: limit a command, then slow it until the body's swept path is known to be clear."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -46,18 +45,44 @@ class Safety:
         command = np.minimum(np.maximum(command, previous - change), previous + change)
         return np.minimum(np.maximum(command, -limits), limits)
 
-    def avoid(self, command: Array, memory: Memory, edging: Array, delay: float = 0.0) -> tuple[Array, Array]:
-        """The command slowed on its arc, and the share allowed.
+    def under_way(self, velocity: Array, sent: Array, delay: float) -> Array:
+        """The paths (N, steps, 2) that no new command can change, one after the other.
 
-        Where none is, its turn alone is tried, and then its advance alone. `delay` is the time that the
-        policy has taken since the scan came.
+        `sent` (N, scans, 2) are the last commands, oldest first, and `delay` the time that the policy took.
         """
-        share = self.allowed_share(self.stopping_path(command, delay), memory, edging)
+        robot = self.robot
+        unheard = np.clip(robot.delay - robot.period * np.arange(sent.shape[1])[::-1], 0, robot.period)
+        rolling = np.nan_to_num(velocity[:, None]) * (robot.lag + delay)
+        return np.concatenate([rolling, sent * self.gains * unheard[:, None]], axis=1)
+
+    def avoid(
+        self, command: Array, under_way: Array, memory: Memory, edging: Array, delay: float
+    ) -> tuple[Array, Array]:
+        """The command slowed on its arc, and the share (N,) allowed.
+
+        Where none is, its turn alone is tried, and then its advance alone.
+        """
+        later = self._seen_after(under_way, memory.hits)
+
+        def allowed_share(command: Array) -> Array:
+            # Two paths must be free. On the first it obeys at once, and keeps to its arc while it brakes.
+            # The second begins where `under_way` ends, and its turn may stop sooner than its advance.
+            path, velocity = self.stopping_path(command, delay), command * self.gains
+            rest = velocity * (self.robot.period + np.abs(velocity) / (2 * self.robot.accelerations))
+            share = np.minimum(
+                self.free_share(path, memory.hits, edging), self.free_share(rest, later, edging)
+            )
+            if np.count_nonzero(blind := np.isnan(memory.ranges)):
+                rows = np.flatnonzero(blind.any(axis=1) & (path[:, 0] != 0))
+                share[rows] = np.minimum(share[rows], self.known_share(path[rows], rows, memory))
+            return share
+
+        share = allowed_share(command)
         safe, stopped = command * share[:, None], share == 0
         for part in (0, 1), (0.5, 0):
             if np.count_nonzero(stopped):
                 simpler = command * part * stopped[:, None]
-                allowed = self.allowed_share(self.stopping_path(simpler, delay), memory, edging)
+                allowed = allowed_share(simpler)
                 safe += simpler * allowed[:, None]
                 stopped &= allowed == 0
         return safe, share
@@ -66,18 +91,13 @@ class Safety:
         """What the robot covers if it obeys each command and then brakes."""
         velocity = command * self.gains
         braking = np.maximum.reduce(np.abs(velocity) / self.robot.accelerations, axis=1, keepdims=True)
-        # Faster commands are still on their way while it slows. Closing in on a hit with a time constant of
-        # under e times the delay would overshoot.
-        unhurried = math.e * (self.robot.delay + delay)
-        return velocity * np.maximum(self.robot.reaction_time + delay + braking / 2, unhurried)
+        return velocity * (self.robot.reaction_time + delay + braking / 2)
 
-    def allowed_share(self, path: Array, memory: Memory, edging: Array) -> Array:
-        """How much (N,) of each path is both free and known, from 0 to 1."""
-        share = self.free_share(path, memory.hits, edging)
-        if np.count_nonzero(blind := np.isnan(memory.ranges)):
-            rows = np.flatnonzero(blind.any(axis=1) & (path[:, 0] != 0))
-            share[rows] = np.minimum(share[rows], self.known_share(path[rows], rows, memory))
-        return share
+    def _seen_after(self, paths: Array, hits: Hits) -> Hits:
+        travel, turn = paths.T
+        heading, pivot = turn.cumsum(axis=0), self.robot.pivot
+        moved, back = (travel * np.exp(1j * (heading - turn / 2))).sum(axis=0), np.exp(-1j * heading[-1])
+        return hits.carried(*np.array([back, pivot - (pivot + moved) * back], np.complex64))
 
     def free_share(self, path: Array, hits: Hits, edging: Array | bool = False) -> Array:
         """How much of each path keeps the margin from every hit.
