@@ -33,6 +33,7 @@ from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_u
 
 PATIENCE = 30.0  # s without progress
 _SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
+_BRISK = 0.5  # m/s; a slower driver gets as much longer to undo a wrong turn
 _LONGEST_STEP = 3  # periods of the lidar; after a longer gap the robot starts from rest
 _TURN_AS_PROGRESS = 0.25  # m for each radian turned towards a goal's heading
 _DEFAULT_SAFETY = SafetySettings()
@@ -82,11 +83,13 @@ class Pilot:
         self.safety = Safety(robot, safety) if safety else None
         self.in_control = self.needs_goal = self.needs_odometry = True
         self._driver, self._remembers = policy, getattr(policy, "remembers", False)
+        self._pace = 1.0
         if isinstance(policy, LearnedPolicy):
+            self._pace = min(max(policy.grid.speeds[-1], 0.05) / _BRISK, 1)
             self.needs_goal, self._remembers = policy.features.goal, policy.features.remembered
             self.needs_odometry = self.needs_goal or policy.features.velocity
             if self.needs_goal:
-                self._driver = BackOff(Detour(policy), robot, policy.grid.speeds[-1])
+                self._driver = BackOff(Detour(policy, self._pace), robot, policy.grid.speeds[-1])
         self._users = policy if isinstance(policy, UserPolicy) else None
         self._needed = np.zeros(BINS, bool)
         for part in policy, detector:
@@ -226,7 +229,9 @@ class Pilot:
         errand, has_goal = self.state.errand, np.isfinite(left)
         errand.spend(there & (so_far <= Reason.CORRIDOR_BLOCKED), Reason.ARRIVED)
         if self.needs_goal:
-            errand.advance(left, dt * self.in_control * has_goal, self.patience)
+            under_way = np.hypot(*self.state.command.T) > 0.05 * self._pace
+            trying_for = dt * np.where(under_way, self._pace, 1)
+            errand.advance(left, trying_for * self.in_control * has_goal, self.patience)
         else:
             wants_to = (np.abs(proposal) > 0.05).any(axis=1)
             errand.advance(-self.state.driven, dt * self.in_control * wants_to, self.patience)
