@@ -9,8 +9,11 @@ import pytest
 
 from rig import SCOUT, Rig, header
 from scenes import hall, odometry_at, outline
+from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.robot import load_robot
 from scout_learn.core.sensing.senses import pose_of
+from scout_learn.sim.rollout import ticks
+from scout_learn.sim.simulator import Simulator
 
 BURGER = load_robot("turtlebot3_burger")
 POST = hall(circles=np.array([[5.0, 0, 0.1]]))
@@ -48,6 +51,13 @@ def test_a_few_old_scans_in_a_loop_stop_it():
 
     rig = Rig(POST, after(3.4, loop)).run(12)
     assert not rig.touched and rig.stands and rig.x < 4.2
+
+
+def test_a_wall_that_passes_out_of_the_lidars_reach_is_no_fault():
+    bare = replace(hall(), walls=outline(-7, -1.75, 22, 1.75), time_limit=8)
+    simulator = Simulator([replace(bare, seed=seed) for seed in range(100)], SCOUT)
+    pilot = Pilot(lambda seen: 0 * seen.velocity + (0.25, 0), SCOUT)
+    assert not any(tick.decision.reason.any() for tick in ticks(simulator, pilot))
 
 
 def test_every_scan_twice_is_no_fault():

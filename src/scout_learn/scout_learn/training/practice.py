@@ -55,8 +55,8 @@ class Practice:
     def label_blockages(self, seeds: Sequence[int]) -> tuple[Array, Array, Array]:
         """The scans along the expert's drives, whether each is truly blocked, and its seed."""
         simulator = self._simulator(seeds, "train")
-        expert = Expert(simulator)
-        rows = []
+        expert, rows = Expert(simulator), []
+        expert.remembers = False  # a detector is shown the scan alone
         for tick in ticks(simulator, Pilot(expert, self.robot), disturb=Pushes(simulator, 1.0)):
             if self._label_now(simulator):
                 people = simulator.people()

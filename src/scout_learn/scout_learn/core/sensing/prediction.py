@@ -64,7 +64,10 @@ def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Ar
     expected = _carried(points, travel, turn)
     bins, fits = bin_of(expected), target.holds(expected)
     answer, surface = np.take_along_axis(nearest, bins, axis=1), np.abs(points) * BIN_WIDTH
-    answered = surface * (answer < np.inf)
+    # What has passed out of the lidar's reach is no evidence, though the walls beside it may fit.
+    silent = np.take_along_axis(ranges, bins, axis=1) == np.inf
+    in_reach = surface * ~(silent & (np.abs(expected) > farthest.max(axis=1, keepdims=True)))
+    answered = in_reach * (answer < np.inf)
 
     total, missed = answered.sum(axis=1), (answered * ~fits).sum(axis=1)
     contradiction = np.zeros(len(rows), np.uint8)
@@ -75,7 +78,7 @@ def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Ar
             + _DELAY * np.ptp(rates, 0)
             + _JITTER * np.abs(rates).max(0)
         )
-        parts = (part[odd] for part in (points, surface, travel, turn, slack))
+        parts = (part[odd] for part in (points, in_reach, travel, turn, slack))
         explained, contradiction[odd] = _other_motions(_Target(*(part[odd] for part in target)), *parts)
         missed[odd] = total[odd] - explained
     unexplained = (missed > 0.75 * total) & (missed > 2 * _MORE_THAN_PEOPLE)
