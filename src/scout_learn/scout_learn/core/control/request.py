@@ -64,6 +64,11 @@ class Request:
         position = (np.array([pose_of(odom)[:2]]) - shift) @ turn
         if not np.isfinite(position).all():
             return None
-        self.route = self.route or Routes([self.points], position)
-        goal, remaining = self.route.follow(position)
+        if self.is_plan:
+            self.route = self.route or Routes([self.points], position)
+        goal, remaining = (
+            self.route.follow(position)
+            if self.route
+            else (self.points, np.hypot(*(self.points - position).T))
+        )
         return Aim(goal @ turn.T + shift, remaining), self.heading + math.atan2(turn[1, 0], turn[0, 0])
