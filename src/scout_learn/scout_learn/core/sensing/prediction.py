@@ -64,9 +64,9 @@ def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Ar
     expected = _carried(points, travel, turn)
     bins, fits = bin_of(expected), target.holds(expected)
     answer, surface = np.take_along_axis(nearest, bins, axis=1), np.abs(points) * BIN_WIDTH
-    # What has passed out of the lidar's reach is no evidence, though the walls beside it may fit.
-    silent = np.take_along_axis(ranges, bins, axis=1) == np.inf
-    in_reach = surface * ~(silent & (np.abs(expected) > farthest.max(axis=1, keepdims=True)))
+    # What has passed out of the lidar's view or reach is no evidence, though the walls beside it may fit.
+    there, beyond = np.take_along_axis(ranges, bins, axis=1), np.abs(expected) > farthest.max(axis=1)[:, None]
+    in_reach = surface * ~(np.isnan(there) | ((there == np.inf) & beyond))
     answered = in_reach * (answer < np.inf)
 
     total, missed = answered.sum(axis=1), (answered * ~fits).sum(axis=1)
