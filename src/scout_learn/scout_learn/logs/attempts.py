@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from scout_learn.core.control.errand import ARRIVAL_RADIUS
+from scout_learn.core.control.request import STREAM
 from scout_learn.core.control.route import LOOK_AHEAD
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import to_local, to_world
@@ -15,7 +16,6 @@ from scout_learn.logs.align.frames import odom_frame_in
 from scout_learn.logs.align.recording import Stream, frame_name
 from scout_learn.logs.align.series import latest, longest_step, period
 
-_STREAM = 2.0  # s
 _MOMENT = 1.0  # s; a goal that is replaced sooner was never attempted
 
 
@@ -118,7 +118,7 @@ def _begins_anew(drive: Drive, goals: _Goals, resets: Array, tolerance: float) -
     # A delay on the way to the recorder is no silence, where the stamps can tell.
     silence = np.where(np.diff(goals.stamp) > 0, np.diff(goals.stamp), np.diff(goals.heard))
     # A point that leads the robot along a route moves on, and a planner falls silent while it recovers.
-    streamed = (silence < _STREAM) & (moved < np.where(under_way, LOOK_AHEAD, ARRIVAL_RADIUS))
+    streamed = (silence < STREAM) & (moved < np.where(under_way, LOOK_AHEAD, ARRIVAL_RADIUS))
     replanned = goals.planned[1:] & under_way & (moved < tolerance)
     resets_heard = np.append(odometry.heard, np.inf)[np.searchsorted(odometry.time, resets)]
     reset = np.diff(np.searchsorted(resets_heard, goals.heard, side="right")) > 0

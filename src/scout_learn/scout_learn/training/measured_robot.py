@@ -48,7 +48,7 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     motions = [motion for place in places for motion in place.motions]
     measured = _response(motions, reached)
     # Limits are put on commands, so they must allow the commands that gave this motion.
-    speed, turn_rate = reached / replace(robot, **_bounded(Robot, measured, frozenset())).gains
+    speed, turn_rate = reached / replace(robot, **within_bounds(Robot, measured)).gains
     # Wheels that reach that speed can also turn the robot, if it was never asked to.
     measured["max_turn_rate"] = max(turn_rate, min(2 * speed / robot.width, _GENTLE_TURN))
     measured["max_speed"] = min(speed, robot.max_speed)

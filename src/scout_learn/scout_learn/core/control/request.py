@@ -66,9 +66,7 @@ class Request:
             return None
         if self.is_plan:
             self.route = self.route or Routes([self.points], position)
-        goal, remaining = (
-            self.route.follow(position)
-            if self.route
-            else (self.points, np.hypot(*(self.points - position).T))
-        )
+            goal, remaining = self.route.follow(position)
+        else:
+            goal, remaining = self.points, np.hypot(*(self.points - position).T)
         return Aim(goal @ turn.T + shift, remaining), self.heading + math.atan2(turn[1, 0], turn[0, 0])
