@@ -1,10 +1,11 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from PIL import Image
 
-from bag_factory import Sent, edited, make, usual_drive, write_bag
+from bag_factory import Sent, drive, edited, make, usual_drive, weaving, write_bag
 from scout_learn.cli import main
 
 
@@ -51,6 +52,29 @@ def test_it_says_what_can_be_fitted_and_what_to_record(tmp_path, scout, topic, c
     assert {model for model, possible in bag["can_fit"].items() if possible} == can_fit
     assert topic in bag["advice"][0] and (topic == "odom" or topic in bag["problems"][0])
     assert main(["inspect", str(path)]) == 0
+
+
+def test_the_advice_is_for_all_the_bags_together(tmp_path, scout):
+    for side, turn in ("left", 0.5), ("right", -0.5):
+        write_bag(tmp_path / side, drive([(time, v, turn) for time, v, _ in weaving(5)], 5))
+    result = scout("inspect", tmp_path)
+    assert "turn right more often" in result["bags"][0]["advice"]
+    assert "more often" not in str(result["advice"]) and "drive for longer" in result["advice"][0]
+    assert result["usable_seconds"] == pytest.approx(10, abs=0.3)
+
+
+@pytest.mark.parametrize(("blocked_until", "can_fit"), [(4, False), (np.inf, True)])
+def test_it_promises_a_detector_only_if_the_fit_takes_the_labels(
+    tmp_path, scout, refused, blocked_until, can_fit
+):
+    labels = [
+        Sent("/blocked_truth", time, make("std_msgs/Bool", time % 5 < 2 and time < blocked_until))
+        for time in np.arange(0, 20, 0.5).tolist()
+    ]
+    path = write_bag(tmp_path / "bag", [*usual_drive(), *labels])
+    result, fit = scout("inspect", path), ("fit", "detector", path, "--out", tmp_path / "detector.npz")
+    assert result["can_fit"]["detector"] == can_fit
+    assert scout(*fit)["labels"] == "topic" if can_fit else result["problems"][0] in refused(*fit)
 
 
 @pytest.mark.parametrize("messages", range(1, 12))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from scout_learn.core.file_kinds import PLOT
@@ -22,27 +21,31 @@ class Settings(BagSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.learn.dynamics.fitting import split_tracks
-    from scout_learn.learn.splits import split_scans
     from scout_learn.logs.each_bag import for_each_bag
     from scout_learn.logs.formats.bags import find_bags
-    from scout_learn.logs.inspection import Splits, blank_findings, inspect_bag
+    from scout_learn.logs.inspection import blank_findings, inspect_bag
+    from scout_learn.training.readiness import MODELS, assess
 
     if settings.plot:
         from scout_learn.report import figures, inspection
 
         figures.check_picture(settings.plot)
         inspection.check_count(len(find_bags(settings.bags)))
-    splits = Splits(split_scans, partial(split_tracks, tested_on=[]))
-    outcomes = for_each_bag(partial(inspect_bag, splits=splits), settings.bags, settings, progress)
+    outcomes = for_each_bag(inspect_bag, settings.bags, settings, progress)
+    bags, materials = [], {path: material for path, (_, material, _) in outcomes.results.items()}
+    for path, (findings, material, _) in outcomes.results.items():
+        alone = assess({path: material}, settings)
+        bags.append(
+            findings | alone | {"skipped": False, "problems": findings["problems"] + alone["problems"]}
+        )
+    together = assess(materials, settings) if bags[1:] else alone
+    nothing = {"skipped": True, "can_fit": dict.fromkeys(MODELS, False), "advice": []}
+    bags += [blank_findings(path) | nothing | {"problems": [why]} for path, why in outcomes.errors.items()]
     if settings.plot:
-        sketches = {str(path): sketch for path, (_, sketch) in outcomes.results.items()}
+        sketches = {str(path): sketch for path, (*_, sketch) in outcomes.results.items()}
         figures.save(inspection.draw(sketches), settings.plot)
-    bags = [{**findings, "skipped": False} for findings, _ in outcomes.results.values()]
-    bags += [
-        {**blank_findings(path), "skipped": True, "problems": [why]} for path, why in outcomes.errors.items()
-    ]
-    return {"bags": bags, "plot": settings.plot and str(settings.plot)}
+    usable = sum(bag["usable_seconds"] for bag in bags)
+    return {"bags": bags, "usable_seconds": usable, **together, "plot": settings.plot and str(settings.plot)}
 
 
 def describe(result: Json) -> Iterator[Block]:

@@ -10,6 +10,7 @@ from scout_learn.core.types import Array
 
 TEST_SHARE = 0.3
 _FEWEST_SCANS = 20
+_TIME_BLOCK = 5.0  # s of a bag that count as one independent observation
 
 
 class Split(NamedTuple):
@@ -44,6 +45,26 @@ def split_by_group(groups: Array, share: float = TEST_SHARE) -> Split:
     held = 1 + np.argmin(np.abs(np.cumsum(sizes[latest]) - share * len(groups)))
     test = np.isin(group, latest[: min(int(held), len(sizes) - 1)])
     return Split(~test, test)
+
+
+def time_blocks(times: Sequence[Array]) -> Array:
+    """A group for each scan of these bags, end to end."""
+    return np.concatenate([1e6 * index + time // _TIME_BLOCK for index, time in enumerate(times)])
+
+
+def split_labelled(blocked: Array, groups: Array) -> list[Array]:
+    """The detector's training, validation and test rows, in that order of time. Each needs both answers."""
+    parts = [np.arange(len(blocked))]
+    for share in (TEST_SHARE, 0.2):
+        if np.ptp(groups[parts[0]]) > 0:
+            parts[:1] = (parts[0][side] for side in split_by_group(groups[parts[0]], share))
+    if len(parts) < 3 or not all(0 < blocked[part].mean() < 1 for part in parts):
+        raise ScoutError(
+            f"{blocked.sum()} of {len(blocked)} scans are labelled blocked, but for a detector the start, "
+            "the middle and the last 30% of the recording each need blocked and clear stretches; record more, "
+            "or fit it with no bags, in the simulator"
+        )
+    return parts
 
 
 def blocked_folds(rows: int, folds: int = 4, gap: int = 0) -> Iterator[Split]:

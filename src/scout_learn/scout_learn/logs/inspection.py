@@ -1,4 +1,4 @@
-"""Whether a bag is fit to learn from: what it holds, what is wrong with it, and what to record next."""
+"""What a bag holds, what is wrong with it, and what each fit would get from it."""
 
 import math
 from collections import Counter
@@ -22,14 +22,13 @@ from scout_learn.logs.binning import bin_scans
 from scout_learn.logs.faults import check_scans
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.goals import find_goals
-from scout_learn.logs.labels import Labels, find_labels
-from scout_learn.logs.load import motion_from_scans
+from scout_learn.logs.labels import find_labels
+from scout_learn.logs.load import motion_from_scans, sound_scans
 from scout_learn.logs.motion import find_motion
 from scout_learn.logs.profile import find_robot, lidar_geometry
 from scout_learn.logs.settings import BagSettings
 
 _CLOCKS_AGREE = 0.1  # s
-_ENOUGH_DRIVING = 300  # s
 _PLOTTED_POINTS = 5000
 _Found = TypeVar("_Found")
 
@@ -43,11 +42,18 @@ class Sketch(NamedTuple):
     robot: Robot | None
 
 
-class Splits(NamedTuple):
-    """How each fit holds out its test data. Each raises a ScoutError if there is too little."""
+class Material(NamedTuple):
+    """What decides whether a bag can be fitted, alone or with others."""
 
-    policy: Callable[[Array], object]  # given the usable scans' times
-    dynamics: Callable[[list[Motion]], object]
+    robot: Robot | None
+    missing: list[str]  # topics that should have been recorded
+    seconds: float  # of usable driving
+    turn_rates: Array  # commanded during it
+    goal_source: str | None
+    teaching_times: Array | None  # of the scans that a policy would learn from
+    motions: list[Motion]
+    scan_times: Array | None  # of the scans that the detector would get
+    blocked: Array | None  # their labels
 
 
 def blank_findings(path: object) -> Json:
@@ -59,14 +65,12 @@ def blank_findings(path: object) -> Json:
         **dict.fromkeys(["lidar_yaw", "lidar", "clock", "command_hold", "reply_time", "goal_source"]),
         "topics": [],
         "lost_seconds": {},
-        "can_fit": dict.fromkeys(["policy", "dynamics", "detector"], False),
         "problems": [],
-        "advice": [],
     }
 
 
-def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, Sketch]:
-    """Runs the steps that the loaders and the fits begin with, so that it cannot disagree with them."""
+def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Material, Sketch]:
+    """Runs the loaders' own steps, so that it cannot disagree with them."""
     drive = Drive(bag, settings, ROLES)
     findings, problems = blank_findings(bag.path), list[str]()
 
@@ -122,16 +126,21 @@ def inspect_bag(bag: Bag, settings: BagSettings, splits: Splits) -> tuple[Json, 
             "seconds": hold.seconds if hold.seconds < math.inf else 0,
             "source": hold.source,
         }
-    sees = trusted is not None and bool(trusted.any())
-    times = drive.streams["scan"].time[labels.rows] if sees and labels and findings["goal_source"] else None
-    findings["can_fit"] = {
-        "policy": times is not None and bool(attempt(lambda _: splits.policy(times))),
-        "dynamics": bool(motions and attempt(lambda _: splits.dynamics(motions))),
-        "detector": sees,
-    }
+    sound = attempt(partial(sound_scans, faults=faults, trusted=trusted)) if trusted is not None else None
+    teaching = labels.rows if labels and findings["goal_source"] and trusted is not None else None
+    material = Material(
+        robot=robot,
+        missing=_missing(drive, robot),
+        seconds=findings["usable_seconds"],
+        turn_rates=labels.commands[:, 1] if labels else np.zeros(0),
+        goal_source=findings["goal_source"],
+        teaching_times=None if teaching is None else drive.streams["scan"].time[teaching],
+        motions=motions,
+        scan_times=drive.streams["scan"].received[sound[0]] if sound else None,
+        blocked=sound[1] if sound else None,
+    )
     findings["problems"] = [*bag.problems, *problems, *_faults(drive, findings, motions)]
-    findings["advice"] = list(_advice(drive, findings, labels))
-    return findings, _sketch(drive, robot)
+    return findings, material, _sketch(drive, robot)
 
 
 def _topics(bag: Bag, drive: Drive) -> list[Json]:
@@ -167,7 +176,7 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
     if lidar and lidar["missing_beams"] > 0.9:
         yield f"{lidar['missing_beams']:.0%} of the beams have no return; check the lidar, or stay near walls"
     if lidar and lidar["self_hits"]:
-        yield f"the lidar sees the robot itself in {len(lidar['self_hits'])} sectors, which are masked"
+        yield f"the lidar sees the robot itself in {len(lidar['self_hits'])} directions, which are masked"
     sensors: list[str] = [
         role for role in ("scan", "odom", "pose") if role in clock.offsets and role not in clock.unstamped
     ]
@@ -198,25 +207,10 @@ def _faults(drive: Drive, findings: Json, motions: list[Motion]) -> Iterator[str
             yield f"{topics[role]} is not used: it covers under half the drive, or tf lacks its frame"
 
 
-def _advice(drive: Drive, findings: Json, labels: Labels | None) -> Iterator[str]:
+def _missing(drive: Drive, robot: Robot | None) -> list[str]:
     wanted = {"scan": "scan", "odom": "odom", "command": "cmd_vel"}
     missing = [topic for role, topic in wanted.items() if role not in drive.streams]
-    if "tf_static" not in drive.recording.topics and not (findings["lidar"] and findings["lidar"]["mount"]):
-        missing.append("tf_static")
-    if missing:
-        yield f"record {', '.join(missing)} too"
-    if labels and len(labels.rows):
-        if labels.seconds < _ENOUGH_DRIVING:
-            yield f"drive for longer: a policy needs some {_ENOUGH_DRIVING // 60} minutes, in varied places"
-        turn = labels.commands[:, 1]
-        if lacking := [
-            side for side, sign in (("left", 1), ("right", -1)) if np.mean(sign * turn > 0.1) < 0.05
-        ]:
-            yield f"turn {' and '.join(lacking)} more often"
-        if findings["goal_source"] == "hindsight":
-            yield "record plan or goal_pose, with tf, if the driver has a goal"
-    if findings["can_fit"]["detector"] and "label" not in drive.streams:
-        yield "to teach the detector this place, record a Bool topic blocked_truth, or list blocked times"
+    return missing if robot or "tf_static" in drive.recording.topics else [*missing, "tf_static"]
 
 
 def _sketch(drive: Drive, robot: Robot | None) -> Sketch:

@@ -133,20 +133,25 @@ def motion_from_scans(bag: Bag, drive: Drive, robot: Robot, trusted: Array) -> l
 def _scans(bag: Bag, settings: BagSettings) -> Scans:
     drive = Drive(bag, settings, [*_SCAN_ROLES, "label"])
     drive.require_scans()
-    robot, scans, labels = find_robot(drive), drive.streams["scan"], None
+    robot, times = find_robot(drive), drive.streams["scan"].received
     checked = check_scans(bag, drive, robot)
-    kept = checked.trusted
-    if not kept.any():
-        raise ScoutError(f"has no sound scan: {Reason(checked.faults[-1]).explanation}")
-    if label := drive.streams.get("label"):
-        # A label that was made for a scan may be heard a moment after it.
-        rows = latest(label.heard, scans.heard + 0.4 * period(scans.time))
-        kept &= rows >= 0
-        if not kept.any():
-            raise ScoutError(f"has no scan after the first message on {label.topic}; record them together")
-        labels = label.values[rows[kept]]
+    kept, labels = sound_scans(drive, checked.faults, checked.trusted)
     del drive
-    return Scans(robot, scans.received[kept], _compacted(checked.ranges, np.flatnonzero(kept)), labels)
+    return Scans(robot, times[kept], _compacted(checked.ranges, kept), labels)
+
+
+def sound_scans(drive: Drive, faults: Array, trusted: Array) -> tuple[Array, Array | None]:
+    """The rows that the detector can use, and their labels if the bag has that topic."""
+    scans, label = drive.streams["scan"], drive.streams.get("label")
+    if not trusted.any():
+        raise ScoutError(f"has no sound scan: {Reason(faults[-1]).explanation}")
+    if not label:
+        return np.flatnonzero(trusted), None
+    # A label that was made for a scan may be heard a moment after it.
+    rows = latest(label.heard, scans.heard + 0.4 * period(scans.time))
+    if not len(kept := np.flatnonzero(trusted & (rows >= 0))):
+        raise ScoutError(f"has no scan after the first message on {label.topic}; record them together")
+    return kept, label.values[rows[kept]]
 
 
 def _compacted(table: Array, rows: Array) -> Array:

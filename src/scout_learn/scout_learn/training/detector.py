@@ -17,16 +17,11 @@ from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.learn import blockage
 from scout_learn.learn.blockage import Labelled
 from scout_learn.learn.leakage import check_unseen
-from scout_learn.learn.splits import split_by_group
+from scout_learn.learn.splits import split_labelled, time_blocks
 from scout_learn.logs.settings import BagSettings
 from scout_learn.workers import chunked, in_order
 
 _DEFAULT_RECALL = 0.98
-
-
-_TIME_BLOCK = 5.0  # s of a bag that count as one independent observation
-
-
 _CHUNK = 125  # simulated episodes in one task
 
 
@@ -69,7 +64,7 @@ def quick_detector(robot: Robot, episodes: int, seed: int) -> Detector:
 def _fit(
     robot: Robot, rows: Labelled, origin: Json, settings: DetectorSettings, progress: Progress
 ) -> tuple[Detector, Json]:
-    train, validation, test = _split(rows)
+    train, validation, test = map(rows.take, split_labelled(rows.blocked, rows.group))
     rng = np.random.default_rng(settings.seed)
     features = Features.for_robot(robot, goal=False)
     progress("Fitting the detector", 0)
@@ -130,13 +125,10 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
         )
     notes += [f"{path} has no labels, and was left out." for path in bags if path not in used]
     check_unseen({path: bag.ranges for path, bag in used.items()}, {})
-    parts = [
-        (bag.ranges, bag.labels, 1e6 * index + bag.time // _TIME_BLOCK)
-        for index, bag in enumerate(used.values())
-    ]
+    times, ranges, blocked = zip(*((bag.time, bag.ranges, bag.labels) for bag in used.values()), strict=True)
     data = {str(path): fingerprint(path) for path in (*used, *settings.labels)}
     origin = {"labels": "csv" if settings.labels else "topic", "data": data, "notes": notes}
-    return robot, Labelled(*map(np.concatenate, zip(*parts, strict=True))), origin
+    return robot, Labelled(np.concatenate(ranges), np.concatenate(blocked), time_blocks(times)), origin
 
 
 def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress: Progress) -> Labelled:
@@ -148,21 +140,6 @@ def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress:
     tasks = [partial(practice.label_blockages, chunk) for chunk in chunked(seeds, _CHUNK)]
     parts = in_order(tasks, workers, "Simulating corridors", progress)
     return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _split(rows: Labelled) -> list[Labelled]:
-    """Training, validation and test rows, in that order of time. Each needs both answers."""
-    parts = [rows]
-    for share in (0.3, 0.2):
-        if np.ptp(parts[0].group) > 0:
-            parts[:1] = map(parts[0].take, split_by_group(parts[0].group, share))
-    if len(parts) < 3 or not all(0 < part.blocked.mean() < 1 for part in parts):
-        raise ScoutError(
-            f"{rows.blocked.sum()} of {len(rows.blocked)} scans are labelled blocked, but the start, the "
-            "middle and the last 30% of the recording each need blocked and clear stretches; record more, "
-            "or give no bags to use the simulator"
-        )
-    return parts
 
 
 def _scores(alarms: Array, rows: Labelled) -> Json:
