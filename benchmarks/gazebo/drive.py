@@ -54,7 +54,7 @@ def episode(gazebo, scenario, pilot, rate, rng):
 def foreseen(scenarios, pilot, rate, twin):
     """The success rate in Scout's own simulator, over ten runs of each scenario."""
     robot = replace(JACKAL, lidar=replace(JACKAL.lidar, rate=rate))
-    runs = [replace(one, seed=seed, people=np.zeros((0, 6))) for seed, one in enumerate(scenarios * 10)]
+    runs = [replace(one, seed=seed, people=()) for seed, one in enumerate(scenarios * 10)]
     return rollout(Simulator(runs, robot, twin=twin), pilot).rate(Outcome.SUCCESS)
 
 

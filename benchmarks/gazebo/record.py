@@ -46,7 +46,7 @@ def shuttle(gazebo, scenario, robot):
     """A command for each scan. The expert reads its pose from a simulator that is made to follow Gazebo."""
     ends = [scenario.goal, scenario.start[:2]]
     while True:
-        leg = replace(scenario, goal=ends[0], people=np.zeros((0, 6)))
+        leg = replace(scenario, goal=ends[0], people=())
         shadow = Simulator([leg], robot)
         pilot = Pilot(Expert(shadow), robot)
         while math.dist((state := gazebo.state)[:2], leg.goal) > leg.rules.tolerance:

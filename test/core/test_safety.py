@@ -63,7 +63,5 @@ def test_commands_that_are_still_on_their_way_do_not_carry_it_into_anything():
     robot = replace(load_robot("scout"), delay=0.5)
     assert collisions(robot, SafetySettings()) == 0
     # A policy that keeps steering has other turns under way than the one that it now asks for.
-    empty = [
-        replace(Corridors(robot).scenario(seed), people=np.zeros((0, 6)), time_limit=8) for seed in range(50)
-    ]
+    empty = [replace(Corridors(robot).scenario(seed), people=(), time_limit=8) for seed in range(50)]
     assert rollout(Simulator(empty, robot), Pilot(GoToGoal(robot), robot)).rate(Outcome.COLLISION) == 0

@@ -51,7 +51,7 @@ def test_a_policy_drives_alike_at_5_10_and_50_scans_a_second(trained, tmp_path):
     def drive(rate):
         (tmp_path / "robot.yaml").write_text(f"lidar: {{rate: {rate}}}")
         pilot = load_pilot(trained, robot=tmp_path / "robot.yaml")
-        empty = [replace(Corridors(ROBOT).scenario(seed), people=np.zeros((0, 6))) for seed in range(10)]
+        empty = [replace(Corridors(ROBOT).scenario(seed), people=()) for seed in range(10)]
         episodes = rollout(Simulator([replace(one, time_limit=35) for one in empty], pilot.robot), pilot)
         assert not episodes.rate(Outcome.COLLISION)
         return np.median(episodes.time)

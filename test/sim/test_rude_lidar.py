@@ -4,10 +4,12 @@ import numpy as np
 
 from scenes import box, hall, outline
 from scout_learn.core.control.pilot import Pilot
+from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.sim.rollout import rollout
 from scout_learn.sim.simulator import HIT, Simulator
+from scout_learn.sim.worlds.scenario import Person
 
 EXACT = Robot(slip=0, lidar=Lidar(noise=0, dropout=0, range_max=30, range_min=0.3))
 HALLS = [replace(hall(), seed=seed) for seed in range(40)]
@@ -44,7 +46,7 @@ def test_an_episode_says_what_was_hit_and_why_it_stopped():
     cart = replace(hall(), walls=np.vstack([outline(-2, -1, 10, 1), box(2, -0.3, 3, 0.3)]), furniture=4)
     post, person = (
         hall(circles=np.array([[2, 0, 0.1]])),
-        hall(people=np.array([[2, -0.1, 2, 0.1, 0.5, 0.01]])),
+        hall(people=(Person.pacing(2, -0.1, 2, 0.1, 0.5, 0.01),)),
     )
     scenarios = [hall(start=(0, 0, 1)), cart, post, person]
 
@@ -53,7 +55,7 @@ def test_an_episode_says_what_was_hit_and_why_it_stopped():
         return rollout(Simulator(scenarios, EXACT), pilot)
 
     assert [HIT[index] for index in driven(safety=None).hit] == ["wall", "obstacle", "obstacle", "person"]
-    careful = driven()
+    careful = driven(safety=SafetySettings(margin=0.2))  # someone's body reaches beyond their legs
     assert careful.gave_up.all() and not careful.hit.any()
     assert set(careful.reason) <= {Reason.OBSTACLE_IN_THE_WAY, Reason.SLOWED_FOR_OBSTACLE}
 

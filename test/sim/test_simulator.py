@@ -14,6 +14,7 @@ from scout_learn.sim.rollout import record, rollout
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.planner import Field
+from scout_learn.sim.worlds.scenario import Person
 
 EXACT = Robot(slip=0, lidar=Lidar(noise=0, dropout=0, range_max=30))
 ROUND = Robot(length=0.3, width=0.3, corner_radius=0.15, max_speed=0.5, lidar=Lidar(x=0.05, rate=7))
@@ -110,7 +111,7 @@ def test_a_fast_robot_cannot_jump_over_a_thin_post():
 
 
 def test_people_walk_but_never_into_a_robot_that_stands_still():
-    simulator = Simulator([hall(people=np.array([[-1.5, 0, 3, 0, 1, -1.0]]))], EXACT)
+    simulator = Simulator([hall(people=(Person.pacing(-1.5, 0, 3, 0, 1, -1.0),))], EXACT)
     places = [held(simulator, (0, 0), 1).people()[0, 0, 0] for _ in range(100)]
     assert np.ptp(places) > 1
     assert simulator.outcome[0] == Outcome.RUNNING

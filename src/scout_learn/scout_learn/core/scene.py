@@ -29,7 +29,7 @@ class Scene:
     origin: Array  # (2,) the lower-left corner
     resolution: float  # m a cell
     fidelity: float  # the share of held-out scans' returns within 4 m that the walls give back within 10 cm
-    people: Array  # (P, 6) what moved, as the lanes of a `Scenario`
+    people: Array  # (P, 6) what moved, each as `Person.pacing` takes it
     takeover: bool  # whether a human took over from a policy here
     time: Array  # (N,) s since the bag began
     pose: Array  # (N, 3)

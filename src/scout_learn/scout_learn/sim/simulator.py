@@ -22,20 +22,23 @@ from scout_learn.core.types import Array
 from scout_learn.sim.engine import lidar, motion
 from scout_learn.sim.engine.contact import CLEARANCE_CAP, body_of, swept_clearance
 from scout_learn.sim.engine.motion import FloorName
-from scout_learn.sim.engine.people import walk
-from scout_learn.sim.engine.shapes import Shapes
+from scout_learn.sim.engine.people import Crowd
+from scout_learn.sim.engine.shapes import Shapes, spans_of
 from scout_learn.sim.worlds.scenario import Scenario
 
 LidarName = Literal["auto", "tidy", "rude"]
-HIT = (None, "wall", "obstacle", "person")
+HIT = (None, "wall", "obstacle", "person", "walked into")
 _LATEST = 0.15  # s by which a rude lidar's scans may be late
+_TOWARDS = 0.1  # m/s at which a robot that touches someone was driving into them
 _ROUTE_DONE = 2.0  # m left of a route, beyond which passing the goal is not yet arriving
+_NO_WALLS, _NO_GRID = np.zeros((0, 4)), (np.zeros((0, 0), bool), np.zeros(4))
 _BY_ROW = (
     "pose",
     "odometry",
     "clearance",
     "outcome",
     "hit",
+    "bumped",
     "_starts",
     "_goals",
     "_deadlines",
@@ -80,6 +83,7 @@ class Simulator:
         self.clearance = np.full(len(scenarios), CLEARANCE_CAP)  # m, the least during the last step
         self.outcome = np.zeros(len(scenarios), np.uint8)  # the first that is not RUNNING stays
         self.hit = np.zeros(len(scenarios), np.uint8)  # in a collision, an index of HIT
+        self.bumped = np.zeros(len(scenarios), bool)  # during the last step, someone walked into it
 
         streams = [np.random.default_rng([scenario.seed, 0x5C007]) for scenario in scenarios]
         self._keys = np.array([rng.integers(1 << 32) for rng in streams])
@@ -138,11 +142,8 @@ class Simulator:
         return to_world(self.odometry, self.goal())
 
     def people(self) -> Array:
-        """(robots, most people, 3) x, y and radius; NaN where a scenario has fewer."""
-        shapes, (first, end) = self._shapes, self._shapes.spans[:, 2].T
-        index = first[:, None] + np.arange(shapes.most_people)
-        circles = shapes.circles[shapes.people[np.minimum(index, len(shapes.people) - 1), 7].astype(np.intp)]
-        return np.where((index < end[:, None])[..., None], circles, np.nan)
+        """(robots, most people, 3) x, y and radius; NaN for whoever is not there."""
+        return np.where(self.crowd.walkers["present"][..., None], self.crowd.bodies(), np.nan)
 
     def step(self, commands: Array) -> None:
         """Hold the commands (robots, 2) for one period."""
@@ -152,26 +153,19 @@ class Simulator:
         motion.move(
             self.pose, self.odometry, steps, self._floors, self._keys, self.ticks, robot.width, robot.gyro
         )
-        if shapes.most_people:
-            walk(
-                shapes.people,
-                shapes.circles,
-                shapes.spans[:, 2].copy(),
-                self.pose,
-                robot.radius,
-                robot.period,
-            )
         self.clearance = swept_clearance(
             before, self.pose, self._body, shapes.walls, shapes.circles, shapes.spans, *self._grid
         )
         self.ticks, self._scanned = self.ticks + 1, False
         touched = self.clearance <= 0
+        for row in np.flatnonzero(touched & (self.outcome == Outcome.RUNNING)).tolist():
+            self.hit[row] = self._what_was_hit(row, before)
+        if self.crowd.size:
+            touched |= self._meet_people(before)
         arrived = np.hypot(*(self.pose[:, :2] - self._goals).T) <= self.scenarios[0].rules.tolerance
         late = self._deadlines <= self.time + 1e-9
         if (touched | arrived | late).any():
             arrived &= self._routes.follow(self.pose[:, :2]).remaining < _ROUTE_DONE
-            for row in np.flatnonzero(touched & (self.outcome == Outcome.RUNNING)).tolist():
-                self.hit[row] = self._what_was_hit(row, before)
             self.pose[touched], self.odometry[touched] = before[touched], believed[touched]
             self.velocity[touched] = 0
             now = np.select([touched, arrived, late], [Outcome.COLLISION, Outcome.SUCCESS, Outcome.TIMEOUT])
@@ -182,6 +176,7 @@ class Simulator:
         self._drivetrain.keep(rows)
         self._routes.keep(rows)
         self._shapes.keep(rows)
+        self.crowd.keep(rows)
         self._scans = [scans[rows] for scans in self._scans]
         for name in ("episodes", *_BY_ROW):
             setattr(self, name, getattr(self, name)[rows])
@@ -198,6 +193,7 @@ class Simulator:
         self._drivetrain.put(rows, fresh._drivetrain)
         self._routes.put(rows, fresh._routes)
         self._shapes.put(rows, fresh._shapes)
+        self.crowd.put(rows, fresh.crowd)
         for name in _BY_ROW:
             getattr(self, name)[rows] = getattr(fresh, name)
         for episode, scenario in zip(self.episodes[rows], scenarios, strict=True):
@@ -211,17 +207,16 @@ class Simulator:
     def _cast(self, tick: int) -> Array:
         settings, shapes = self.robot.lidar, self._shapes
         poses = compose(self.pose, self._mount) if self._mount.any() else self.pose
-        ranges, circles = np.empty((len(poses), settings.beams), np.float32), shapes.spans[:, 1].copy()
+        ranges = np.empty((len(poses), settings.beams), np.float32)
         if self._occupancy:
             squares, frame = self._occupancy.free_squares, self._occupancy.frame
             lidar.cast_grid(ranges, poses, self._beams, squares, frame, settings.range_max)
         else:
             lidar.cast_walls(ranges, poses, self._beams, shapes.walls, shapes.spans[:, 0].copy())
-        if self.rude:  # people, who are each robot's last circles, are never dark
-            posts = circles - np.diff(shapes.spans[:, 2]) * (0, 1)
-            lidar.cast_circles(ranges, poses, self._beams, shapes.circles, posts)
-            fixed, circles[:, 0] = ranges.copy(), posts[:, 1]
-        lidar.cast_circles(ranges, poses, self._beams, shapes.circles, circles)
+        lidar.cast_circles(ranges, poses, self._beams, shapes.circles, shapes.spans[:, 1].copy())
+        fixed = ranges.copy() if self.rude else ranges  # legs are never dark
+        if self.crowd.size:
+            lidar.cast_circles(ranges, poses, self._beams, *self.crowd.legs(poses, settings.range_max))
         if self.rude:
             lidar.darken(ranges, fixed, poses, self._beams, self._keys, max(tick, 0) * self.robot.period)
         noise, too_close = self._floors[:, motion.NOISE].copy(), 0.0 if self.rude else -np.inf
@@ -229,15 +224,35 @@ class Simulator:
         lidar.add_noise(ranges, self._keys, tick, noise, settings.dropout, *limits, too_close)
         return ranges[:, ::-1] if self._upside_down else ranges
 
+    def _meet_people(self, before: Array) -> Array:
+        """The people take their step. Gives the robots (robots,) whose episodes that ends."""
+        crowd, robot = self.crowd, self.robot
+        crowd.walk(self.pose, robot.period)
+        bodies, spans = crowd.bodies(), spans_of(np.tile([0, crowd.size], (len(before), 1)))
+        gaps = swept_clearance(
+            before, self.pose, self._body, _NO_WALLS, bodies.reshape(-1, 3), spans, *_NO_GRID
+        )
+        self.clearance, touched = np.minimum(self.clearance, gaps), gaps <= 0
+        self.bumped = np.zeros_like(touched)
+        if len(rows := np.flatnonzero(touched)):
+            seen = to_local(self.pose[rows, None], bodies[rows, :, :2])
+            who = robot.clearance(seen[..., 0], seen[..., 1]).argmin(axis=1)
+            x, y = seen[np.arange(len(rows)), who].T
+            bumped = self.velocity[rows, 0] * x / np.hypot(x, y) <= min(_TOWARDS, robot.max_speed / 4)
+            self.bumped[rows] = bumped
+            if not self.scenarios[0].rules.bumps_count:
+                crowd.startle(rows[bumped], who[bumped])
+                touched &= ~self.bumped
+            first = touched & (self.outcome == Outcome.RUNNING)
+            self.hit[first] = np.where(self.bumped[first], HIT.index("walked into"), HIT.index("person"))
+        return touched
+
     def _what_was_hit(self, row: int, before: Array) -> int:
-        """The step is swept again without the people, and then without the things that stand about too."""
+        """The step is swept again without the things that stand about."""
         shapes = self._shapes
         scenario, spans = self.scenarios[self.episodes[row]], shapes.spans[[row]]
         sweep = before[[row]], self.pose[[row]], self._body, shapes.walls, shapes.circles, spans, *self._grid
-        spans[0, 1, 1] -= len(scenario.people)
-        if swept_clearance(*sweep)[0] > 0:
-            return HIT.index("person")
-        spans[0, :2, 1] -= scenario.furniture, len(scenario.circles)
+        spans[0, :, 1] -= scenario.furniture, len(scenario.circles)
         return HIT.index("obstacle" if swept_clearance(*sweep)[0] > 0 else "wall")
 
     def _place_lidar(self) -> None:
@@ -255,9 +270,9 @@ class Simulator:
 
     def _gather_worlds(self) -> None:
         first, self._shapes = self.scenarios[0], Shapes(self.scenarios)
+        self.crowd = Crowd(self.scenarios, self.robot.radius)
         self._occupancy = first.occupancy  # a batch shares one map
-        empty = np.zeros((0, 0), bool), np.zeros(4)
-        self._grid = (first.occupancy.solid, first.occupancy.frame) if first.occupancy else empty
+        self._grid = (first.occupancy.solid, first.occupancy.frame) if first.occupancy else _NO_GRID
         robot = self.robot
         if body := first.rules.contact_body:
             robot = replace(robot, length=body[0], width=body[1], corner_radius=0)

@@ -54,7 +54,7 @@ def blockage(base: str, blocked: bool, probability: float) -> Iterator[Any]:
 def scene(outline: Array, people: Array, goal: Array) -> Iterator[Any]:
     yield _line("true_robot", "map", outline, GREY)
     yield _marker("true_goal", "map", Marker.CUBE, 0.2, BLUE, goal)
-    for number, (x, y, radius) in enumerate(people.tolist()):
+    for number, (x, y, radius) in enumerate(people[~np.isnan(people[:, 0])].tolist()):
         person = _marker("people", "map", Marker.CYLINDER, 2 * radius, AMBER, (x, y))
         person.id = number
         yield person

@@ -16,7 +16,7 @@ _WALKING = 0.2, 2.0  # m/s
 
 
 def find_people(grid: Grid, time: Array, ends: Array) -> Array:
-    """Lanes (people, 6) as a `Scenario` has them, from the returns (scans, beams, 2) at those times."""
+    """Lanes (people, 6) as `Person.pacing` takes them, from the returns (scans, beams, 2) at those times."""
     floor = ndimage.minimum_filter(grid.cells == Cell.FREE, 2 * round(_OFF_THE_WALLS / RESOLUTION) + 1)
     scans, beams = np.nonzero(floor[grid.cell_of(ends)])
     if not len(scans):

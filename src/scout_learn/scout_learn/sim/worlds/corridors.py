@@ -8,7 +8,7 @@ import numpy as np
 from scout_learn.core.control.route import evenly_spaced
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Scenario, Split, scenario_rng, time_allowed
+from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Split, scenario_rng, time_allowed
 
 Box = tuple[
     float, float, float, float
@@ -26,7 +26,7 @@ class _Leg:
     floors: list[Box] = field(default_factory=list)
     obstacles: list[Box] = field(default_factory=list)
     posts: list[tuple[float, float, float]] = field(default_factory=list)
-    lanes: list[tuple[float, ...]] = field(default_factory=list)
+    people: list[Person] = field(default_factory=list)
 
     def point(self, along: float, across: float = 0.0) -> complex:
         return self.origin + self.direction * complex(along, across)
@@ -92,7 +92,7 @@ class Corridors:
             circles=np.array([(*_xy(leg.point(a, b)), r) for leg in legs for a, b, r in leg.posts]).reshape(
                 -1, 3
             ),
-            people=np.array([lane for leg in legs for lane in leg.lanes]).reshape(-1, 6),
+            people=tuple(person for leg in legs for person in leg.people),
             blocked_at=blocked_at,
             furniture=boxes.size,
         )
@@ -128,7 +128,9 @@ class Corridors:
             length, edge = min(rng.uniform(1.5, 4), end - along), half - PERSON_RADIUS - 0.05
             ends = leg.point(along + 0.2, side * edge), leg.point(along + length, rng.choice([-edge, edge]))
             speed = rng.choice([-1, 1]) * rng.uniform(0.4, 1.1)
-            leg.lanes.append((*_xy(ends[0]), *_xy(ends[1]), rng.random(), speed))
+            leg.people.append(
+                Person.pacing(ends[0].real, ends[0].imag, ends[1].real, ends[1].imag, rng.random(), speed)
+            )
             return length
         kind = rng.random() / (1 - self.more_rooms)
         if kind < 0.25:  # a doorway across the corridor

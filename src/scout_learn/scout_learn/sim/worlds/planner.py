@@ -85,10 +85,9 @@ def routed(
     field = Field(scenario, robot)
     roomy = field.clearance > robot.radius + 0.1
     if anywhere:
-        for lane in scenario.people:  # nobody starts or ends in a person's path
-            roomy &= (
-                field.distance_to(np.append(lane[:4], PERSON_RADIUS)[None], field.cap) > robot.radius + 0.1
-            )
+        for person in scenario.people:  # nobody starts or ends in a person's path
+            lane = np.append(person.track[[0, -1], :2], PERSON_RADIUS)
+            roomy &= field.distance_to(lane[None], field.cap) > robot.radius + 0.1
 
     def pick(cells: Array) -> Array:
         return rng.choice(field.points(cells)) if cells.any() else scenario.goal

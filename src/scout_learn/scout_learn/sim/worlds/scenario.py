@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,6 +16,21 @@ SPLITS: tuple[Split, ...] = ("train", "validation", "test")
 PERSON_RADIUS = 0.22  # m
 
 
+class Person(NamedTuple):
+    track: Array  # (T, 3) x, y and the room there is to step aside
+    spacing: float  # s between its points
+    clock: float = 0.0  # s along it at the start; negative for someone who has yet to appear
+    onwards: int = 1  # or -1, for someone who is walking it backwards
+    gives_way: bool = True
+    returns: bool = True  # at either end it turns round; else it is gone
+
+    @classmethod
+    def pacing(cls, x0: float, y0: float, x1: float, y1: float, share: float, speed: float) -> "Person":
+        """Between two places, from this share of the way along, at this signed speed."""
+        duration = math.dist((x0, y0), (x1, y1)) / abs(speed)
+        return cls(np.array([[x0, y0, 0], [x1, y1, 0]]), duration, share * duration, 1 if speed > 0 else -1)
+
+
 @dataclass(frozen=True)
 class Rules:
     """How an episode is run and judged. A benchmark brings its own."""
@@ -24,6 +39,7 @@ class Rules:
     tolerance: float = 0.5  # m from the goal that counts as arriving
     localised: bool = True  # the goal is kept in place as odometry drifts; else it is fixed in the odom frame
     lidar: Literal["tidy", "rude"] = "rude"  # unless the user says
+    bumps_count: bool = True  # someone walking into the robot ends the episode, as its driving into them does
     contact_body: tuple[float, float] | None = None  # length and width, if not the profile's
     optimal_time: float = math.nan  # s, for a benchmark's score
 
@@ -40,8 +56,7 @@ class Scenario:
     # (S, 4) from (x, y) to (x, y), each seen only from its left side
     walls: Array = field(default_factory=lambda: np.zeros((0, 4)))
     circles: Array = field(default_factory=lambda: np.zeros((0, 3)))  # (C, 3) x, y, radius
-    # (P, 6): each walks between (x, y) and (x, y), starting this share of the way along, at this signed speed
-    people: Array = field(default_factory=lambda: np.zeros((0, 6)))
+    people: tuple[Person, ...] = ()
     occupancy: Occupancy | None = None
     rules: Rules = Rules()
     route: Array | None = None  # (L, 2); if given, the pilot's goal is a look-ahead point on it

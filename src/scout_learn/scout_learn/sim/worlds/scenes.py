@@ -13,7 +13,15 @@ from scout_learn.core.scene import Cell, Scene
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
 from scout_learn.sim.worlds.planner import UNREACHABLE, Field
-from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Rules, Scenario, Split, scenario_rng, time_allowed
+from scout_learn.sim.worlds.scenario import (
+    PERSON_RADIUS,
+    Person,
+    Rules,
+    Scenario,
+    Split,
+    scenario_rng,
+    time_allowed,
+)
 
 _HELD_OUT, _LEAST_HELD_OUT = 0.3, 2.0  # share of the distance driven, and m
 _SPARE = 0.08  # m on each side of the body, in the tightest gap that a scenario leads through
@@ -88,7 +96,9 @@ class SceneWorlds:
             route[-1],
             time_allowed(len(route) * ROUTE_SPACING, self._robot.max_speed),
             _round(route),
-            people=people[gaps > self._robot.radius + PERSON_RADIUS + 0.1],
+            people=tuple(
+                Person.pacing(*lane) for lane in people[gaps > self._robot.radius + PERSON_RADIUS + 0.1]
+            ),
             occupancy=self._occupancy,
             rules=_RULES,
             route=route,
