@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scout_learn.core.settings import setting
+from scout_learn.jobs.demo import DRIVER
+from scout_learn.report.commands import flags
 from scout_learn_ros.support.launching import Simulated, describe, has_screen
 
 
@@ -32,15 +34,8 @@ def nodes(launch):
             launch.node("fitter", then=steps, bags=[str(bag)], out=str(out), rounds=launch.settings.rounds)
         ]
         if not bag.exists():
-            episodes = launch.settings.demonstrations
-            driver = [
-                "--speed=0.5",
-                "--side=right",
-                "--wall-distance=0.55",
-                "--noise=0.2",
-                "--blocked-share=0",
-            ]
-            steps = [launch.scout("simulate", f"--out={bag}", f"--episodes={episodes}", *driver, then=steps)]
+            recording = flags(DRIVER | {"out": bag, "episodes": launch.settings.demonstrations})
+            steps = [launch.scout("simulate", *recording, then=steps)]
     return steps
 
 

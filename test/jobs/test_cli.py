@@ -1,23 +1,41 @@
+import re
 import subprocess
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import pytest
 
-from scout_learn import load_dynamics, load_pilot
+from bag_factory import usual_drive, write_bag
 from scout_learn.cli import COMMANDS, main
 from scout_learn.core.settings import declarations
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_lists_every_declared_setting(command, capsys):
+def help_of(command, capsys):
     with pytest.raises(SystemExit) as stop:
         main([*command.split(), "--help"])
-    text = capsys.readouterr().out.replace("-", "_")
     assert stop.value.code == 0
-    job = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}")
-    assert all(name in text for name in declarations(job.Settings))
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_lists_the_few_most_used_settings_and_then_all_others_that_count(command, capsys):
+    first, _, rest = help_of(command, capsys).partition("most used:")[2].partition("\nmore:")
+    first, rest = (re.findall(r"^  (?:--)?([a-z][\w-]*)", part, re.MULTILINE) for part in (first, rest))
+    settings = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}").Settings
+    assert 1 <= len(first) <= 6 and set(settings.IGNORED) <= declarations(settings).keys()
+    assert {name.replace("-", "_") for name in first + rest} == {*declarations(settings), "json"} - {
+        *settings.IGNORED
+    }
+
+
+@pytest.mark.parametrize(
+    "line", ["inspect", "learn --out new", "rebuild --out new", "fit policy", "fit dynamics", "fit detector"]
+)
+def test_each_topic_flag_in_the_help_is_read(line, capsys, refused, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    bag = write_bag(tmp_path / "bag", usual_drive()[:40])
+    for flag in re.findall(r"--\w+-topic", help_of(line.partition(" --")[0], capsys)):
+        assert f"has no messages for {flag}" in refused(*line.split(), bag, flag, "nothing")
 
 
 def test_the_overview_imports_nothing_heavy():
@@ -52,16 +70,3 @@ def test_bad_input_gets_one_line_and_leaves_nothing(refused, tmp_path, monkeypat
     (tmp_path / "notes.txt").write_text("neither a bag nor a model")
     assert cause in refused(*line.split())
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-
-
-def test_the_demo_leaves_three_models_a_bag_and_a_page(scout, tmp_path):
-    result = scout("demo", "--out", tmp_path, "--demonstrations=2", "--rounds=1", "--episodes=30")
-    go_to_goal, learnt = result["evaluation"]["baseline"], result["evaluation"]["policies"][1]
-    assert learnt["success"]["rate"] > go_to_goal["success"]["rate"] + 0.7
-    habits = result["learn"]["habits"]
-    assert habits["driver"]["side"] == habits["policy"]["side"] == "right"
-    assert load_pilot(tmp_path / "policy.npz", detector=tmp_path / "detector.npz").detector
-    assert load_dynamics(tmp_path / "dynamics.npz").dt > 0
-    assert (tmp_path / "bags/expert/metadata.yaml").is_file()
-    assert (tmp_path / "report.html").read_text().count("data:image/png") > 1
-    assert result["nodes"]["commands"] > 0 if find_spec("rclpy") else result["nodes"] is None

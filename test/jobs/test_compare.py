@@ -151,7 +151,7 @@ def test_evaluations_are_paired_only_on_shared_scenarios_and_conditions(scout, r
     evaluated("wet.json", "go-to-goal", "--episodes", 2, "--floor", "slippery")
     result = scout("compare", "a.json", "b.json", "--report", "r.html")
     assert (result["verdict"], result["paired"], result["unit"]) == ("run B", True, "episode")
-    assert "the same 8 episodes" in result["question"] and "Seed 0: collision" in Path("r.html").read_text()
+    assert "the same 8 episodes" in result["question"] and "Seed 0: collided" in Path("r.html").read_text()
     assert result["candidates"][0]["collision"]["n"] == 12 and "B 0 in 8 episodes" in result["sentence"]
     assert not scout("compare", "a.json", "other.json")["paired"]
     assert "share no scenario" in refused("compare", "a.json", "other.json", "--paired")

@@ -26,6 +26,10 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def words(result):
+    return str(evaluate.describe(result, evaluate.Settings(policies=())))
+
+
 def test_policies_are_listed_in_order_beside_a_baseline(scout, tmp_path):
     result = scout(
         "evaluate",
@@ -101,7 +105,7 @@ def test_a_policy_that_raises_fails_only_those_episodes_and_is_named(scout):
     assert np.array_equal(
         np.array(fussy["runs"]["steps"])[~raised], np.array(plain["runs"]["steps"])[~raised]
     )
-    assert "RuntimeError: too far left (own_policies.py, line" in str(list(evaluate.describe(result)))
+    assert "RuntimeError: too far left (own_policies.py, line" in words(result)
 
 
 def test_a_class_is_built_for_each_episode_and_a_bad_answer_is_an_error(scout):
@@ -145,7 +149,7 @@ def test_blocked_corridors_are_counted_and_a_detector_makes_the_robot_wait(scout
     wall_detector().save(tmp_path / "d.npz")
     command = "evaluate", "go-to-goal", "--episodes", 8, "--blocked-share", 1, *QUICK
     rash, wary = scout(*command), scout(*command, "--detector", "d.npz")
-    assert f"{sum(rash['scenarios']['blocked'])} corridors have no way" in str(list(evaluate.describe(rash)))
+    assert f"{sum(rash['scenarios']['blocked'])} corridors have no way" in words(rash)
     assert wary["policies"][0]["timeout"]["rate"] > rash["policies"][0]["timeout"]["rate"]
 
 
@@ -203,4 +207,4 @@ def test_barn_is_scored_by_world(scout, data, tmp_path):
     )
     assert expert["score"]["n"] == result["comparison"]["candidates"][0]["n"] == 3
     assert expert["success"]["low"] < 0.6 and result["comparison"]["verdict"] == "cannot say"
-    assert "easier than Gazebo" in str(list(evaluate.describe(result)))
+    assert "easier than Gazebo" in words(result)

@@ -12,7 +12,9 @@ from scout_learn import ScoutError
 from scout_learn.cli import COMMANDS
 from scout_learn.core import file_kinds
 from scout_learn.core.files import fingerprint, map_image
+from scout_learn.core.outputs import reserved_files
 from scout_learn.core.settings import REQUIRED, declarations
+from scout_learn.jobs import fit_dynamics
 from scout_learn.report import figures
 from scout_learn_ros import episode
 from tiny_models import steady_policy, wall_detector
@@ -184,3 +186,9 @@ def test_a_study_does_not_replace_another_in_its_default_folder(harmless):
 def test_the_episode_is_not_recorded_inside_its_world():
     with pytest.raises(ScoutError, match="is inside bags"):
         episode.drive(Path("policy.npz"), None, Path("bags/drive"), world="bags")
+
+
+def test_a_second_command_is_refused_an_output_that_the_first_will_write(harmless):
+    with reserved_files(fit_dynamics.Settings(logs=(Path("bags"),)), named=[]):
+        assert "dynamics.npz: another command" in harmless("fit", "dynamics", "bags")
+    assert "no such file" in harmless("fit", "dynamics", "missing")

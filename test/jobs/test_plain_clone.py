@@ -11,8 +11,8 @@ def bag(tmp_path_factory):
     return write_bag(tmp_path_factory.mktemp("bags") / "weaving", usual_drive())
 
 
-def words(job, result):
-    return " ".join(map(str, job.describe(result)))
+def words(result):
+    return str(fit_policy.describe(result, fit_policy.Settings(bags=())))
 
 
 @pytest.mark.parametrize("goals", ["hindsight", "none"])
@@ -25,19 +25,19 @@ def test_it_reports_what_evaluate_does(scout, bag, tmp_path, goals):
     (entry,) = evaluated["policies"]
     for key in "success", "collision", "steps", "roaming":
         assert fitted["corridors"].get(key) == entry.get(key)
-    assert ("m an episode without contact" in words(fit_policy, fitted)) == (goals == "none")
+    assert ("m an episode without contact" in words(fitted)) == (goals == "none")
     if goals == "none":
         assert entry["roaming"]["distance"]["mean"] > 0.5
         assert entry["roaming"]["likeness"]["angular"] == fitted["test"]["angular"]["r2"]
-        assert "takes no goal" in next(evaluate.describe(evaluated))
+        assert "takes no goal" in evaluate.describe(evaluated, evaluate.Settings(policies=())).answer
 
 
 def test_a_clone_that_always_arrives_is_not_said_to_have_learnt_nothing(scout, bag, tmp_path):
     result = scout("fit", "policy", bag, "--out", tmp_path / "p.npz", "--family=linear", "--rollouts=0")
     result["beats_baselines"] = False
-    assert "Record longer" in words(fit_policy, result)
+    assert "Record longer" in words(result)
     always, never = {"rate": 1, "low": 0.84, "high": 1}, {"rate": 0, "low": 0, "high": 0.16}
-    text = words(fit_policy, result | {"corridors": {"episodes": 20, "success": always, "collision": never}})
+    text = words(result | {"corridors": {"episodes": 20, "success": always, "collision": never}})
     assert "reaches the goal in 100.0%" in text and "Record longer" not in text and "not learnt" not in text
 
 

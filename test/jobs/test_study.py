@@ -49,7 +49,7 @@ def alone(file):
 def test_seeds_are_the_unit_and_any_episode_can_be_replayed(alone, file, scout, tmp_path):
     assert (alone["unit"], alone["cause"], alone["candidates"][1]["n"]) == ("seed", "both fail", 3)
     assert len({run["sha256"] for recipe in alone["recipes"] for run in recipe["runs"]}) == 6
-    assert "slippery floor" in str(list(study.describe(alone)))
+    assert "slippery floor" in str(study.describe(alone, study.Settings(file=file)))
     assert "&lt;i&gt;taught" in (file.parent / "alone/report.html").read_text()
     result = file.parent / "alone" / alone["recipes"][1]["runs"][2]["result"]
     assert scout("replay", result, "--seed", 2_000_001, "--out", tmp_path / "bag")["steps"] > 0

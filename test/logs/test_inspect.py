@@ -32,7 +32,7 @@ def test_the_report_in_words(good, capsys):
         "yaw 0°",
         "20.0 s in 1 episode",
         "goals from hindsight",
-        "Next:",
+        "drive for longer",
     ):
         assert fact in text
 
@@ -74,7 +74,7 @@ def test_it_promises_a_detector_only_if_the_fit_takes_the_labels(
     path = write_bag(tmp_path / "bag", [*usual_drive(), *labels])
     result, fit = scout("inspect", path), ("fit", "detector", path, "--out", tmp_path / "detector.npz")
     assert result["can_fit"]["detector"] == can_fit
-    assert scout(*fit)["labels"] == "topic" if can_fit else result["problems"][0] in refused(*fit)
+    assert scout(*fit)["labels"] == "topic" if can_fit else result["advice"][-1] in refused(*fit)
 
 
 @pytest.mark.parametrize("messages", range(1, 12))

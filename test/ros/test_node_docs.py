@@ -7,7 +7,6 @@ from pathlib import Path
 
 from ros_graph import wait
 from scout_learn.core.settings import REQUIRED, declarations
-from scout_learn_ros.support.parameters import about
 
 PAGE = Path(__file__).parents[2] / "docs" / "nodes.md"
 TABLE = re.compile(r"<!-- (\w+) -->\n(?:\|.*\n)*")
@@ -23,7 +22,7 @@ def table(match):
         )
         default = "required" if declared.default is REQUIRED else value and f"`{value}`"
         choices = typing.get_args(declared.kind) if typing.get_origin(declared.kind) is typing.Literal else ()
-        help = about(declared, ", ".join(choices), "*live*" if name in node.LIVE else "")
+        help = declared.about(", ".join(choices), "*live*" if name in node.LIVE else "")
         rows.append(f"| `{name}` | {default} | {help} |")
     return "\n".join([f"<!-- {match[1]} -->", *rows, ""])
 

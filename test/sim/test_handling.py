@@ -46,7 +46,8 @@ def test_a_built_in_driver_brakes_as_its_twin_does(scout, tmp_path):
 def test_the_profile_that_a_fit_prints_can_be_pasted(scout, tmp_path):
     log = write_mrclam(tmp_path, drive(*random_commands(20), 0.1, 0.2, lambda v, w: (v, 1.3 * w)))
     result = scout("fit", "dynamics", log, "--family", "physical", "--out", tmp_path / "twin.npz")
-    [advice] = [block for block in fit_dynamics.describe(result) if "profile: " in str(block)]
+    details = fit_dynamics.describe(result, fit_dynamics.Settings(logs=(log,))).details
+    [advice] = [block for block in details if "profile: " in str(block)]
     (tmp_path / "robot.yaml").write_text(advice.partition("profile: ")[2])
     robot = load_robot(tmp_path / "robot.yaml")
     assert (robot.delay + robot.lag, robot.turn_gain) == pytest.approx((0.3, 1.3), rel=0.05)

@@ -6,14 +6,19 @@ import json
 import signal
 import sys
 import typing
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from importlib import import_module
-from typing import Any, Literal, NoReturn
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from scout_learn import __version__
-from scout_learn.core.errors import ScoutError, one_line, printable, suggest
+from scout_learn.core.errors import ScoutError, one_line, suggest
 from scout_learn.jobs import exit_code
+
+if TYPE_CHECKING:
+    from scout_learn.core.settings import BaseSettings, Declared
 
 # Only the chosen job is imported, which keeps `scout --help` quick.
 COMMANDS = {
@@ -33,6 +38,7 @@ COMMANDS = {
     "compare": 'say "run B", "keep A" or "cannot say"',
     "study": "train recipes over several seeds and compare them",
 }
+_PLACEHOLDERS = {Path: "PATH", int: "N", float: "X", str: "TEXT"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,105 +84,90 @@ def _overview(arguments: list[str]) -> str:
         typed = " ".join(words[: 2 if words[0] == "fit" else 1])
         raise ScoutError(f"unknown command {typed!r}; {suggest(typed, COMMANDS)}")
     lines = [f"  {name:14}{purpose}" for name, purpose in COMMANDS.items()]
-    return "\n".join(["usage: scout COMMAND [--help] [--json] ...", "", *lines])
+    start = "With a bag of your driving, start with `scout learn`. With none, try `scout demo`."
+    return "\n".join(["usage: scout COMMAND [--help] [--json] ...", "", *lines, "", start])
 
 
 def _run(command: str, arguments: list[str]) -> int:
-    from scout_learn.core.outputs import check_files
+    from scout_learn.core.outputs import reserved_files
+    from scout_learn.report import terminal
 
-    job = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}")
-    values = _parse(command, job.Settings, arguments)
-    as_json = values.pop("json")
-    settings = job.Settings.parse(values)
-    check_files(settings, named=values)
-    with redirect_stdout(sys.stderr), _progress_bars() as progress:  # a user's policy may print
+    job, settings, typed = read_command(command, arguments)
+    # A user's policy may print.
+    with reserved_files(settings, typed), redirect_stdout(sys.stderr), terminal.progress_bars() as progress:
         result = job.run(settings, progress)
-    if as_json:  # JSON has no NaN or infinity: they become null
+    if "json" in typed:  # JSON has no NaN or infinity: they become null
         print(json.dumps(json.loads(json.dumps(result), parse_constant=lambda _: None), indent=2))
     else:
-        _show(job.describe(result))
+        terminal.show(job.describe(result, settings))
     return exit_code(result)
 
 
-def _parse(command: str, settings: type, arguments: list[str]) -> dict[str, Any]:
-    from scout_learn.core.settings import REQUIRED, declarations
+def read_command(command: str, arguments: list[str]) -> tuple[ModuleType, "BaseSettings", set[str]]:
+    """The command's job, its settings, and the names of those that were typed."""
+    job = import_module(f"scout_learn.jobs.{command.replace(' ', '_')}")
+    values = _parse(command, job.Settings, arguments)
+    return job, job.Settings.parse({name: values[name] for name in values if name != "json"}), set(values)
 
-    parser = _Parser(prog=f"scout {command}", description=COMMANDS[command], allow_abbrev=False)
-    flags = ["--json"]
-    for declared in declarations(settings).values():
-        required, origin = declared.default is REQUIRED, typing.get_origin(declared.kind)
-        options: dict[str, Any] = {"default": argparse.SUPPRESS, "help": _help(declared).replace("%", "%%")}
-        if declared.positional:
-            many = "+" if required else "*"
-            parser.add_argument(declared.name, nargs=many if origin is tuple else None, **options)
-            continue
-        if declared.kind is bool:
-            options["action"] = argparse.BooleanOptionalAction
-        elif origin is tuple:
-            options |= {"nargs": "+", "action": "extend"}
-        elif origin is Literal:
-            options["metavar"] = "|".join(typing.get_args(declared.kind))
-        flags.append(f"--{declared.name.replace('_', '-')}")
-        parser.add_argument(flags[-1], **options)
-    parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
+
+def _parse(command: str, settings: "type[BaseSettings]", arguments: list[str]) -> dict[str, Any]:
+    from scout_learn.core.settings import declarations
+
+    parser = _Parser(
+        prog=f"scout {command}", description=COMMANDS[command], allow_abbrev=False, add_help=False
+    )
+    first, rest = parser.add_argument_group("most used"), parser.add_argument_group("more")
+    # Inputs, then what is required, then outputs.
+    declared = sorted(
+        declarations(settings).values(),
+        key=lambda one: (not one.positional, not one.required, not one.writes),
+    )
+    for one in declared:
+        group = first if one.positional or one.required or one.writes or one.common else rest
+        help = argparse.SUPPRESS if one.name in settings.IGNORED else _help(one)
+        group.add_argument(_flag(one), default=argparse.SUPPRESS, help=help, **_form(one))
+    rest.add_argument(
+        "--json", action="store_true", default=argparse.SUPPRESS, help="print the result as one JSON object"
+    )
+    rest.add_argument("-h", "--help", action="help", help="show this help")
+    parser.usage = " ".join(["%(prog)s", *filter(None, map(_usage, declared)), "[flags]"])
+
     values, unknown = parser.parse_known_intermixed_args(arguments)
     if unknown:
-        raise ScoutError(f"unknown argument {unknown[0]!r}; {suggest(unknown[0], flags)}")
-    for declared in declarations(settings).values():
-        if declared.default is REQUIRED and declared.name not in values:
-            parser.error(f"--{declared.name.replace('_', '-')} is required")
+        flags = [_flag(one) for one in declared if not one.positional and one.name not in settings.IGNORED]
+        raise ScoutError(f"unknown argument {unknown[0]!r}; {suggest(unknown[0], [*flags, '--json'])}")
+    for one in declared:
+        if one.required and one.name not in values:
+            parser.error(f"{_flag(one)} is required")
     return vars(values)
 
 
-def _help(declared: Any) -> str:
-    from scout_learn.core.settings import REQUIRED
-
-    default = "required" if declared.default is REQUIRED else f"default: {declared.default}"
-    notes = [declared.unit, "" if declared.default in (None, (), "") else default]
-    return f"{declared.help} ({'; '.join(filter(None, notes))})" if any(notes) else declared.help
+def _flag(declared: "Declared") -> str:
+    return declared.name if declared.positional else f"--{declared.name.replace('_', '-')}"
 
 
-@contextmanager
-def _progress_bars() -> Iterator[Any]:
-    """Bars on a terminal; elsewhere, one line as each stage starts."""
-    stages: dict[str, Any] = {}
-    if not sys.stderr.isatty():
+def _form(declared: "Declared") -> dict[str, Any]:
+    """How argparse is to take the setting's values. They stay text, for the setting to interpret."""
+    origin, arguments = typing.get_origin(declared.kind), typing.get_args(declared.kind)
+    if declared.positional:
+        return {"nargs": ("+" if declared.required else "*") if origin is tuple else None}
+    if declared.kind is bool:
+        return {"action": argparse.BooleanOptionalAction}
+    if origin is tuple:
+        return {"nargs": "+", "action": "extend", "metavar": _PLACEHOLDERS[arguments[0]]}
+    return {"metavar": "|".join(arguments) if origin is Literal else _PLACEHOLDERS[declared.kind]}
 
-        def announce(stage: str, done: float) -> None:
-            if stage not in stages and done < 1:
-                stages[stage] = print(f"{printable(stage)}...", file=sys.stderr)
 
-        yield announce
-        return
-    from rich import console, progress
+def _usage(declared: "Declared") -> str:
+    form = _form(declared)
+    if declared.positional:
+        return {None: "{}", "+": "{}...", "*": "[{}...]"}[form["nargs"]].format(declared.name)
+    return f"{_flag(declared)} {form['metavar']}" if declared.required else ""
 
-    columns = (
-        progress.TextColumn("{task.description}", markup=False),
-        *progress.Progress.get_default_columns()[1:],
+
+def _help(declared: "Declared") -> str:
+    is_silent = declared.required or declared.default in (None, (), "")
+    default = (
+        " ".join(map(str, declared.default)) if isinstance(declared.default, tuple) else declared.default
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bars:
-
-        def advance(stage: str, done: float) -> None:
-            if stage not in stages:
-                stages[stage] = bars.add_task(printable(stage), total=1)
-            bars.update(stages[stage], completed=done)
-
-        yield advance
-
-
-def _show(blocks: Iterable[Any]) -> None:
-    from rich import box, console, table
-
-    width = None if sys.stdout.isatty() else 160
-    screen = console.Console(markup=False, highlight=False, emoji=False, width=width)
-    for block in blocks:
-        if isinstance(block, str):
-            screen.print(printable(block), soft_wrap=True)
-            continue
-        grid = table.Table(
-            *(table.Column(printable(name), overflow="fold") for name in block.columns), box=box.SIMPLE_HEAD
-        )
-        for row in block.cells():
-            grid.add_row(*map(printable, row))
-        screen.print(printable(block.title), style="bold")
-        screen.print(grid)
+    return declared.about("" if is_silent else f"default: {default}").replace("%", "%%")

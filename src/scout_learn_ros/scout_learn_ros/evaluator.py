@@ -52,7 +52,7 @@ class Evaluator(JobNode):
             evaluate.conclude(result, settings)
         else:
             result = evaluate.run(settings.only(evaluate.Settings), self.progress)
-        self.show(evaluate.describe(result))
+        self.show(evaluate.describe(result, settings))
         if code := exit_code(result):
             sys.exit(code)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.outputs import check_files
+from scout_learn.core.outputs import check_files, reserved_files
 from scout_learn.core.settings import declarations, setting
 from scout_learn.jobs import learn
 from scout_learn.logs.settings import BagSettings
@@ -53,8 +53,9 @@ class Fitter(JobNode):
             )
 
     def _fit(self, model: str | None, bags: tuple[Path, ...]) -> None:
-        job = _job(model)
-        self.show(job.describe(job.run(self._settings_of(model, bags), self.progress)))
+        job, settings = _job(model), self._settings_of(model, bags)
+        with reserved_files(settings, named=self._given):
+            self.show(job.describe(job.run(settings, self.progress), settings))
 
     def _settings_of(self, model: str | None, bags: tuple[Path, ...]) -> Any:
         job = _job(model)

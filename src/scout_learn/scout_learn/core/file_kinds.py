@@ -17,6 +17,7 @@ class Kind(NamedTuple):
     noun: str
     matches: Callable[[Path], bool]  # whether what is at this path is of this kind; it may raise if not
     may_be_folder: bool = False
+    endings: tuple[str, ...] = ()  # where the name chooses the format
 
 
 def _marked(noun: str, pattern: bytes) -> Kind:
@@ -65,9 +66,19 @@ EVALUATION = _result("an evaluation", "scout-evaluation")
 STUDY = _result("a study's result", "scout-study")
 OUTCOMES = _marked("a list of outcomes", rb'\{[^\n]*"outcome":[^\n]*"scores":')
 PAGE = _marked("a Scout report", rb"\s*<!DOCTYPE html>.*<footer>[^<]* Scout [^<]*</footer>")
-PLOT = _marked("a plot", rb"(\x89PNG|\xff\xd8|GIF8|%PDF|<\?xml).*Matplotlib")
-PLOT_OR_NEW_FOLDER = PLOT._replace(may_be_folder=True)
+PLOT = _marked("a plot", rb"(\x89PNG|\xff\xd8|GIF8|%PDF|<\?xml).*Matplotlib")._replace(
+    endings=(".png", ".svg", ".pdf", ".jpg")
+)
+REPLAY = PLOT._replace(may_be_folder=True, endings=(*PLOT.endings, ".gif", ""))  # with none, a new bag
 OWN_BAG = Kind("a bag as Scout wrote it", _is_own_bag, may_be_folder=True)
 OWN_SCENES = Kind("a folder of scenes as Scout wrote it", _is_own_scenes, may_be_folder=True)
 OWN_PROFILE = Kind("a profile as Scout wrote it", _is_own_profile)
+LEARNT = {  # the folder that `scout learn` fills
+    "policy.npz": POLICY,
+    "dynamics.npz": DYNAMICS,
+    "detector.npz": DETECTOR,
+    "robot.yaml": OWN_PROFILE,
+    "scenes": OWN_SCENES,
+    "report.html": PAGE,
+}
 NEW = Kind("", lambda _: False, may_be_folder=True)  # a file or a folder that never replaces anything

@@ -4,9 +4,11 @@ An output is a setting declared with `writes=`. Every other file or folder in th
 Nothing in an input is written, and only a file of the same kind, named by the user, is replaced.
 """
 
+import hashlib
 import os
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
@@ -29,7 +31,40 @@ def check_files(settings: BaseSettings, named: Collection[str], inputs: Iterable
                 f"{path}: already exists; set `{name}` to a new name, "
                 f"or to {getattr(settings, name)} to replace it"
             )
+        if kind.endings and path.suffix.lower() not in kind.endings:
+            endings = ", ".join(ending or "or have no dot" for ending in kind.endings)
+            raise ScoutError(f"{path}: the name must end in one of {endings}")
         written.append(_real(path))
+
+
+@contextmanager
+def reserved_files(
+    settings: BaseSettings, named: Collection[str], inputs: Iterable[Path] = ()
+) -> Iterator[None]:
+    """`check_files`, and until the block ends no other command may start on the same outputs."""
+    with ExitStack() as stack:
+        for path in {_real(path): path for _, path, _ in _outputs(settings)}.values():
+            stack.enter_context(reserved(path))
+        check_files(settings, named, inputs)
+        yield
+
+
+@contextmanager
+def reserved(path: Path) -> Iterator[None]:
+    """The lock lies among the temporary files, since the output's folder may not exist yet."""
+    name = hashlib.sha256(os.fsencode(_real(path))).hexdigest()[:16]
+    lock = Path(tempfile.gettempdir(), f"scout-{name}.lock")
+    with ExitStack() as stack:
+        try:
+            import fcntl
+
+            fcntl.flock(stack.enter_context(lock.open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            stack.callback(lock.unlink, missing_ok=True)
+        except BlockingIOError:
+            raise ScoutError(f"{path}: another command is about to write it; choose a new name") from None
+        except (OSError, ImportError):  # a system without locks can still do the work
+            pass
+        yield
 
 
 def check_new(path: Path, inputs: Iterable[Path]) -> None:

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 
 from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.file_kinds import Kind
@@ -41,14 +41,16 @@ def setting(
     low: float = -math.inf,
     high: float = math.inf,
     positional: bool = False,
+    common: bool = False,
     writes: Kind | Mapping[str, Kind] | None = None,
 ) -> Any:
     """Declare a field of a `BaseSettings` dataclass. Bounds are inclusive.
 
+    `common` says that most users need it, so that `--help` shows it first.
     `writes` makes it an output: the kind of file, or for a folder the kind of each thing in it.
     """
     metadata = {"help": help, "unit": unit, "low": low, "high": high, "positional": positional}
-    return dataclasses.field(default=default, metadata=metadata | {"writes": writes})
+    return dataclasses.field(default=default, metadata=metadata | {"common": common, "writes": writes})
 
 
 class Declared(NamedTuple):
@@ -63,7 +65,17 @@ class Declared(NamedTuple):
     low: float
     high: float
     positional: bool
+    common: bool
     writes: Kind | Mapping[str, Kind] | None
+
+    @property
+    def required(self) -> bool:
+        return self.default is REQUIRED
+
+    def about(self, *notes: str) -> str:
+        """Its help, with its unit and any notes."""
+        brackets = "; ".join(filter(None, [self.unit, *notes]))
+        return f"{self.help} ({brackets})" if brackets else self.help
 
 
 def declarations(cls: type) -> dict[str, Declared]:
@@ -81,6 +93,10 @@ def declarations(cls: type) -> dict[str, Declared]:
 class BaseSettings:
     """Checks types and bounds on construction. Subclasses are frozen, keyword-only dataclasses."""
 
+    # Inherited settings that change nothing here. They are taken, so that commands can share their flags,
+    # but `--help` leaves them out.
+    IGNORED: ClassVar[tuple[str, ...]] = ()
+
     def __post_init__(self) -> None:
         for name, declared in declarations(type(self)).items():
             value = getattr(self, name)
@@ -95,7 +111,7 @@ class BaseSettings:
             if name not in known:
                 raise ScoutError(f"unknown setting {name!r}; {suggest(name, known)}")
         for name, declared in known.items():
-            if declared.default is REQUIRED and name not in values:
+            if declared.required and name not in values:
                 raise ScoutError(f"{name} is missing: {declared.help}")
         return cls(**{name: _parsed(value, known[name].kind, known[name]) for name, value in values.items()})
 

@@ -17,9 +17,9 @@ MAX_EPISODES = 1_000_000
 @dataclass(frozen=True, kw_only=True)
 class SimulationSettings(BaseSettings):
     world: str = setting(
-        "corridor", "corridor, a bag, a map_server YAML file, or the BARN benchmark's folder"
+        "corridor", "corridor, a bag, a map_server YAML file, or the BARN benchmark's folder", common=True
     )
-    robot: str = setting("scout", ROBOT_HELP)
+    robot: str = setting("scout", ROBOT_HELP, common=True)
     floor: Literal["nominal", "randomised", "slippery"] = setting("nominal", "slip, delay, gain and noise")
     lidar: Literal["auto", "tidy", "rude"] = setting(
         "auto", "rude has dark patches, late scans, and zero for too close; auto is rude, but for BARN"
@@ -45,8 +45,8 @@ class SimulationSettings(BaseSettings):
 class Conditions(SafetySettings, SimulationSettings):
     """All that decides an evaluation, other than the policies."""
 
-    robot: str = setting("", f"{ROBOT_HELP}; by default the models' own, or else scout")
-    episodes: int = setting(500, "scenarios that each policy drives", low=1, high=MAX_EPISODES)
+    robot: str = setting("", f"{ROBOT_HELP}; by default the models' own, or else scout", common=True)
+    episodes: int = setting(500, "scenarios that each policy drives", low=1, high=MAX_EPISODES, common=True)
     blocked_share: float = setting(0.0, "share of corridors that have no way through", low=0, high=1)
     detector: Path | None = setting(None, "wait where this detector model finds the corridor blocked")
     safety: bool = setting(True, "drive through the safety stage")

@@ -1,6 +1,6 @@
 """Policies driven through the test scenarios, a fixed chunk at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from scout_learn.core.user.policy import is_user_policy
 from scout_learn.core.user.process import PolicyProcess
 from scout_learn.evaluation import results, roaming
 from scout_learn.evaluation.conditions import Conditions
+from scout_learn.evaluation.paths import PathKeeper
 from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.same_robot import shared_robot
 from scout_learn.evaluation.user_policy import UserEpisodes
@@ -36,7 +37,6 @@ from scout_learn.workers import chunked
 CHUNK = 250
 BASELINE = "go-to-goal"
 _BASELINE_EPISODES = 100  # it is often stuck until the time limit, which makes its episodes the dearest
-_PATH_POINTS = 80
 
 Chunk = tuple[Json, list[Runs]]  # the scenarios' columns, and each named's runs
 
@@ -114,7 +114,7 @@ class Trial:
         scenarios, runs = self.scenarios(seeds), []
         for named in policies:
             simulator, pilot = self._start(named, scenarios)
-            keeper = _PathKeeper(simulator)
+            keeper = PathKeeper(simulator)
             for _ in ticks(simulator, pilot, keeper):
                 pass
             roamed = (
@@ -185,40 +185,3 @@ class Trial:
 def _columns(scores: Scorekeeper, pilot: Pilot) -> Json:
     errors = pilot.policy.errors if isinstance(pilot.policy, UserEpisodes) else {}
     return results.run_columns(scores.episodes(), errors)
-
-
-class _PathKeeper(Scorekeeper):
-    """Also remembers where the robots went, for pictures of the first failures."""
-
-    def __init__(self, simulator: Simulator) -> None:
-        super().__init__(simulator)
-        self._poses = [(simulator.episodes, simulator.pose)]
-        self._people: dict[int, Array] = {}
-
-    def record(self, commands: Array, reasons: Array | None = None, spent: Array | None = None) -> None:
-        super().record(commands, reasons, spent)
-        simulator = self._simulator
-        self._poses.append((simulator.episodes, simulator.pose))
-        failed = simulator.outcome > Outcome.SUCCESS
-        if failed.any():
-            self._people.update(zip(simulator.episodes[failed], simulator.people()[failed], strict=True))
-
-    def paths(self) -> tuple[Array, Array]:
-        """Each step's episode and pose."""
-        episodes, poses = zip(*self._poses, strict=True)
-        return np.concatenate(episodes), np.concatenate(poses)
-
-    def failures(self) -> Iterator[Json]:
-        outcomes = self.episodes().outcome
-        episodes, poses = self.paths()
-        for outcome in (Outcome.COLLISION, Outcome.TIMEOUT):
-            for episode in np.flatnonzero(outcomes == outcome)[: results.FAILURES_KEPT]:
-                path, scenario = poses[episodes == episode], self._simulator.scenarios[episode]
-                # Points evenly spread along the way, since a stuck robot spends its time in one place.
-                along = np.append(0, np.hypot(*np.diff(path[:, :2], axis=0).T).cumsum())
-                kept = np.searchsorted(along, np.linspace(0, along[-1], _PATH_POINTS, endpoint=False))
-                yield {
-                    "seed": scenario.seed,
-                    "path": path[[*np.unique(kept), -1]].round(3).tolist(),
-                    "people": self._people[episode][: len(scenario.people)].round(3).tolist(),
-                }

@@ -1,7 +1,7 @@
 """One module per user job, shared by the command line and the nodes.
 
 Each has a `Settings` dataclass, `run(settings, progress)` that returns a JSON-ready dict, and
-`describe(result)` that yields the same result as sentences and tables.
+`describe(result, settings)` that returns a `Summary`: the answer, the details and the next command.
 """
 
 from collections.abc import Mapping

@@ -1,6 +1,6 @@
 """Say "run B", "keep A" or "cannot say", from evaluations, field trials or plain lists of scores."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +17,9 @@ from scout_learn.logs.field_runs import Side
 from scout_learn.logs.formats.delimited import Sheet
 from scout_learn.logs.run_bags import RunBagSettings, read_side
 from scout_learn.logs.score_sheets import read_sheet
-from scout_learn.report.outcomes import gate_lines, verdict_blocks
-from scout_learn.report.text import Block
+from scout_learn.report import next_steps, outcomes, verdicts
+from scout_learn.report.commands import again, unused
+from scout_learn.report.text import NextStep, Summary
 from scout_learn.stats.contest import Candidate, Design
 from scout_learn.stats.gate import Gate
 from scout_learn.stats.verdict import judge
@@ -31,7 +32,9 @@ class Settings(RunBagSettings, Gate, RunRule):
         "results of `scout evaluate`, sheets of runs, bags, or lists of scores; the first is A",
         positional=True,
     )
-    sequential: bool = setting(False, "stay valid when looked at after every run, and say when to stop")
+    sequential: bool = setting(
+        False, "stay valid when looked at after every run, and say when to stop", common=True
+    )
     incumbent: str | None = setting(None, "the policy that is A, where one sheet holds several")
     paired: bool = setting(False, "the lists hold the same seeds; scenarios and routes are paired unasked")
     column: str | None = setting(None, "the column of scores or outcomes, where several fit")
@@ -63,7 +66,8 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     if settings.report:
         from scout_learn.report.pages import write_comparison
 
-        write_comparison(settings.report, verdict, loaded)
+        summary, command = _summary(verdict, loaded, settings), again("compare", settings, report=None)
+        write_comparison(settings.report, summary, verdict, loaded, command)
     return verdict
 
 
@@ -121,8 +125,32 @@ def _of_runs(sides: list[Side], settings: Settings) -> Json:
     return judge_runs(sides, settings, settings.seed, sequential=settings.sequential, paired=settings.paired)
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield result["sentence"]
-    yield from verdict_blocks(result)
-    yield result["question"]
-    yield from gate_lines(result)
+def describe(result: Json, settings: Settings) -> Summary:
+    loaded = [results.load(path) for path in settings.results if result["unit"] in ("episode", "world")]
+    return _summary(result, loaded, settings)
+
+
+def _summary(verdict: Json, loaded: list[Json], settings: Settings) -> Summary:
+    policies = [policy for result in loaded for policy in result["policies"]]
+    labelled = list(zip(verdicts.labels(verdict), policies, strict=False))
+    return Summary(
+        answer=verdict["sentence"],
+        notes=[*verdicts.gate_lines(verdict), *outcomes.crashes(labelled), *verdict["cautions"]],
+        details=[*(outcomes.outcome_blocks(labelled) if loaded else ()), *verdicts.verdict_blocks(verdict)],
+        next_step=_next_step(verdict, loaded, settings),
+    )
+
+
+def _next_step(verdict: Json, loaded: list[Json], settings: Settings) -> NextStep:
+    if loaded:
+        saved = list(zip(loaded, settings.results, strict=True))
+        return next_steps.after_evaluations(saved, verdict, bool(settings.report))
+    if not verdict["stop"]:
+        purpose = f"add {verdict['unit']}s to each side, and ask again with a test that allows repeated looks"
+        return NextStep(purpose, again("compare", settings, sequential=True))
+    if not settings.report:
+        page = unused("comparison.html", outside=settings.results)
+        return NextStep("keep the evidence as a page", again("compare", settings, report=page))
+    required = "run B" if verdict["verdict"] == "cannot say" else verdict["verdict"]
+    purpose = f'have a CI job fail unless the verdict is "{required}"'
+    return NextStep(purpose, again("compare", settings, require=required, report=None))

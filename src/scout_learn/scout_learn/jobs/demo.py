@@ -4,24 +4,23 @@ import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.file_kinds import EVALUATION, OWN_BAG
+from scout_learn.core.file_kinds import EVALUATION, LEARNT, OWN_BAG
 from scout_learn.core.files import is_vacant
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Json, Progress, silent
-from scout_learn.jobs import evaluate, learn, simulate
-from scout_learn.report import learning
-from scout_learn.report.text import Block
+from scout_learn.report import learning, outcomes
+from scout_learn.report.commands import scout, unused
+from scout_learn.report.text import NextStep, Summary
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
-_CONTENTS = {"bags/expert": OWN_BAG, "drive": OWN_BAG, "evaluation.json": EVALUATION, **learn.CONTENTS}
-# Settings of `scout simulate`. The learner is told none of them.
-_DRIVER = {"speed": 0.5, "side": "right", "wall_distance": 0.55, "noise": 0.2, "blocked_share": 0}
+_CONTENTS = {"bags/expert": OWN_BAG, "drive": OWN_BAG, "evaluation.json": EVALUATION, **LEARNT}
+# Settings of `scout simulate`, here and in demo.launch.py. The learner is told none of them.
+DRIVER = {"speed": 0.5, "side": "right", "wall_distance": 0.55, "noise": 0.2, "blocked_share": 0}
 _NO_ROS = "The ROS nodes were not run: rclpy is missing. The `ros` extra brings it, on Linux x86_64 only."
 
 
@@ -39,11 +38,13 @@ class Settings(BaseSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
+    from scout_learn.jobs import evaluate, learn, simulate
+
     out, seed = settings.out, settings.seed
     _claim(out)
     bag, policy = out / "bags" / "expert", out / "policy.npz"
     recording = simulate.Settings.parse(
-        _DRIVER | {"out": bag, "episodes": settings.demonstrations, "seed": seed}
+        DRIVER | {"out": bag, "episodes": settings.demonstrations, "seed": seed}
     )
     result = {"simulate": simulate.run(recording, progress)}
     practice = learn.Settings(
@@ -108,10 +109,17 @@ def _nodes_sentence(nodes: Json | None) -> str:
     )
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield from simulate.describe(result["simulate"])
-    yield from learning.habit_blocks(result["learn"])
-    yield from learning.score_blocks(result["learn"])
-    yield from evaluate.describe(result["evaluation"])
-    yield _nodes_sentence(result["nodes"])
-    yield f"Open {result['report']}. For your own robot: scout learn BAG --robot ROBOT --out DIR"
+def describe(result: Json, settings: Settings) -> Summary:
+    recorded, learnt, evaluation = result["simulate"], result["learn"], result["evaluation"]
+    details = [
+        f"It learnt from {recorded['seconds']:.0f} s of a simulated driver, in {recorded['out']}.",
+        *learning.habit_blocks(learnt),
+        *learning.score_blocks(learnt),
+        next(outcomes.outcome_blocks(outcomes.entries(evaluation))),
+        evaluation["comparison"]["sentence"],
+        _nodes_sentence(result["nodes"]),
+        f"Open {result['report']}. For your own robot, give `scout learn` your bag and --robot.",
+    ]
+    overruled = scout("learn", recorded["out"], side="left", out=unused("keeps-left"))
+    step = NextStep("overrule a habit, and see the policy keep left", overruled)
+    return Summary(learning.headline(learnt), learnt["notes"], details, step)

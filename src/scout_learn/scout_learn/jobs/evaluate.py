@@ -1,6 +1,5 @@
 """Run policies on the same unseen scenarios, with the same noise."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,8 +12,8 @@ from scout_learn.evaluation import results
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.matchup import RunRule, check_simulated, judge_results
 from scout_learn.evaluation.same_robot import differences
-from scout_learn.report import outcomes
-from scout_learn.report.text import Block
+from scout_learn.report import next_steps, outcomes, verdicts
+from scout_learn.report.text import Summary
 from scout_learn.stats.gate import Gate
 from scout_learn.stats.verdict import LETTERS
 from scout_learn.workers import WORKERS_HELP, in_order
@@ -75,14 +74,19 @@ def conclude(result: Json, settings: Settings) -> None:
     if settings.report:
         from scout_learn.report.pages import write_evaluation
 
-        write_evaluation(settings.report, result)
+        write_evaluation(settings.report, describe(result, settings), result)
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield outcomes.headline(result)
-    yield from outcomes.conditions(result)
-    yield from outcomes.outcome_blocks(outcomes.entries(result))
-    if comparison := result.get("comparison"):
-        yield from outcomes.verdict_blocks(comparison)
-        yield comparison["question"]
-    yield from outcomes.gate_lines(result)
+def describe(result: Json, settings: Settings) -> Summary:
+    labelled, verdict = outcomes.entries(result), result.get("comparison")
+    cautions = [*result.get("notes", ()), *(verdict["cautions"] if verdict else ())]
+    return Summary(
+        answer=verdict["sentence"] if verdict else outcomes.sentence(*labelled[0]),
+        notes=[*verdicts.gate_lines(result), *outcomes.crashes(labelled), *cautions],
+        details=[
+            *outcomes.conditions(result),
+            *outcomes.outcome_blocks(labelled),
+            *(verdicts.verdict_blocks(verdict) if verdict else ()),
+        ],
+        next_step=next_steps.after_evaluations([(result, settings.out)], verdict, bool(settings.report)),
+    )

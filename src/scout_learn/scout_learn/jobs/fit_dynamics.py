@@ -1,6 +1,5 @@
 """Learn how the robot answers its commands, and keep the simplest model that does about best."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ import numpy as np
 
 from scout_learn.core.file_kinds import DYNAMICS, PLOT
 from scout_learn.core.files import fingerprint
+from scout_learn.core.numerals import number
 from scout_learn.core.records import Motion
 from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, setting
@@ -19,12 +19,15 @@ from scout_learn.learn.dynamics.rollouts import HORIZONS, busiest_stretch, score
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report.text import Block, Table
+from scout_learn.report.commands import scout
+from scout_learn.report.text import Block, NextStep, Summary, Table, cell
 from scout_learn.sim.handling import handling, within_bounds
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BagSettings):
+    IGNORED = ("command_topic", "label_topic", "goal_source")
+
     logs: tuple[Path, ...] = setting(REQUIRED, "bags, or MRCLAM RobotN_Odometry.dat files", positional=True)
     out: Path = setting(Path("dynamics.npz"), "the model file to write", writes=DYNAMICS)
     test: tuple[Path, ...] = setting((), "logs to test on; by default, the last 30% of the time")
@@ -40,10 +43,6 @@ class Settings(BagSettings):
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from threadpoolctl import threadpool_limits
 
-    if settings.plot:
-        from scout_learn.report import figures
-
-        figures.check_picture(settings.plot)
     learnt_from, notes = _load(settings.logs, settings, progress)
     tested_on, test_notes = _load(settings.test, settings, progress)
     hashes = {path: fingerprint(path) for path in _with_ground_truths([*learnt_from, *tested_on])}
@@ -83,6 +82,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     result = {"out": str(settings.out), "saved": saved.name, "dt": saved.dt, "summary": saved.summary}
     result |= {**provenance, "notes": notes + test_notes, "stretch": stretch}
     if settings.plot:
+        from scout_learn.report import figures
         from scout_learn.report.dynamics import trajectory_figure
 
         figures.save(trajectory_figure(result), settings.plot)
@@ -106,37 +106,43 @@ def _load(
     return logs | from_bags, notes
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield from result["notes"]
-    yield Table(
-        f"Mean open-loop error on {result['seconds']['test']:.0f} s of held-out time",
-        ["model", *(f"{horizon} s ({unit})" for unit in ("m", "rad") for horizon in HORIZONS)],
+def describe(result: Json, settings: Settings) -> Summary:
+    errors = [
         [
-            [row["name"], *row["position_error"].values(), *row["heading_error"].values()]
-            for row in result["models"]
-        ],
-    )
-    yield Table(
-        "The physical model",
-        ["parameter", "value", "standard error", "unit", "known"],
+            row["name"] + " (saved)" * (row["name"] == result["saved"]),
+            *(
+                cell(error, ".3f")
+                for key in ("position_error", "heading_error")
+                for error in row[key].values()
+            ),
+        ]
+        for row in result["models"]
+    ]
+    measured = [
         [
-            [
-                row["name"],
-                row["value"],
-                row["standard_error"],
-                row["unit"],
-                "well" if row["determined"] else "roughly",
-            ]
-            for row in result["parameters"]
-            if row["value"] is not None
-        ],
-    )
-    keys = ", ".join(f"{name}: {value}" for name, value in result["profile"].items())
-    yield f"For the safety stage to brake and turn like this, put in the robot's profile: {{{keys}}}"
+            row["name"],
+            f"{row['value']:.3f} ± {cell(row['standard_error'], '.3f')} {row['unit']}",
+            "well" if row["determined"] else "roughly",
+        ]
+        for row in result["parameters"]
+        if row["value"] is not None
+    ]
+    keys = ", ".join(f"{name}: {number(value)}" for name, value in result["profile"].items())
+    details: list[Block] = [
+        Table(
+            f"How far off each model is, given only the commands, in {result['seconds']['test']:.0f} s of "
+            "held-out driving",
+            ["model", *(f"{unit} after {horizon} s" for unit in ("m", "rad") for horizon in HORIZONS)],
+            errors,
+        ),
+        Table("The robot, as the physical model has it", ["", "value ± standard error", "known"], measured),
+        f"For the safety stage to brake and turn like this, put in the robot's profile: {{{keys}}}",
+    ]
     if result["missing"]:
-        yield (
-            "The twin has to guess at what this driving lacks. In an open space, record a drive in which you "
-            f"also: {'; '.join(result['missing'])}."
+        lacks = (
+            "The model has to guess at what this driving lacks. In an open space, record a drive in which you"
         )
-    yield result["summary"]
-    yield f"Wrote {result['out']}."
+        details.append(Table(lacks, ["", ""], list(enumerate(result["missing"], 1))))
+    drive = scout("evaluate", "dwa", dynamics=settings.out, robot=settings.robot, episodes=100)
+    step = NextStep("simulate a robot that moves like yours", drive)
+    return Summary(result["summary"], result["notes"], [*details, f"Wrote {result['out']}."], step)

@@ -10,21 +10,22 @@ from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report import roaming
-from scout_learn.report.text import Block, Table, percent
+from scout_learn.report import next_steps, outcomes
+from scout_learn.report.bags import GOALS
+from scout_learn.report.text import Block, Summary, Table, cell
 from scout_learn.training.plain_clone import CloneSettings, clone, drive_corridors
 
-_DRIVES_WELL = 0.9  # share of corridors reached
-_GOALS = {
-    "plan": "a look-ahead point on the bag's plan",
-    "goal_pose": "the bag's goal_pose",
-    "hindsight": "hindsight: where the robot was 1–3 m later",
-    "none": "none: the policy drives from the scan alone",
+_BASELINES = {
+    "mean": "the average command",
+    "repeat_last": "the last command again",
+    "steer_to_goal": "straight for the goal",
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(CloneSettings, BagSettings):
+    IGNORED = ("pose_topic", "label_topic")
+
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags, to learn from", positional=True)
     out: Path = setting(Path("policy.npz"), "the policy file to write", writes=POLICY)
     test: tuple[Path, ...] = setting((), "bags to test on; by default, the last 30% of each bag's time")
@@ -68,40 +69,50 @@ def _beats_baselines(scores: Json) -> bool:
     return all(scores["test"]["angular"]["rmse"] < rival["angular"]["rmse"] for rival in rivals)
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield from result["notes"]
-    yield f"Goals: {_GOALS[result['goal_source']]}."
-    yield Table(
-        "Model families, on validation",
-        ["family", "sectors", "error over the mean's", "corridors reached"],
-        [
-            [f["name"], f["sectors"], f["error"], None if f["success"] is None else f"{f['success']:.0%}"]
-            for f in result["families"]
-        ],
+def describe(result: Json, settings: Settings) -> Summary:
+    corridors, steering = result["corridors"], result["test"]["angular"]["rmse"]
+    answer = (
+        f"The clone steers within {steering:.2f} rad/s of its driver on held-out scans, but has not driven."
     )
-    scored = {result["family"]: result["test"], "the same, scan blanked": result["scan_blanked"]}
-    scored |= {f"baseline: {name.replace('_', ' ')}": scores for name, scores in result["baselines"].items()}
+    step = next_steps.evaluate_beside_dwa(settings.out)
+    drives_well = corridors and corridors["success"]["rate"] >= next_steps.DRIVES_WELL
+    if corridors:
+        answer = outcomes.sentence("The clone", corridors, "unseen corridor")
+    if corridors and not drives_well and result["goal_source"] != "none":
+        purpose = "let it practise, since a clone never learns to recover from its own mistakes"
+        step = next_steps.learn_from(settings.bags, settings, purpose)
+    details: list[Block] = [
+        f"It has {GOALS[result['goal_source']]}.",
+        *_tables(result),
+        f"Wrote {result['out']}" + (", fitted again with the held-out scans." if result["refit"] else "."),
+    ]
+    return Summary(answer, [*result["notes"], *([] if drives_well else _advice(result))], details, step)
+
+
+def _tables(result: Json) -> Iterator[Table]:
     yield Table(
-        f"On {result['rows']['test']} held-out scans",
-        ["model", "speed RMSE (m/s)", "speed R²", "steering RMSE (rad/s)", "steering MAE", "steering R²"],
+        "The kinds of model that were tried; the first was kept",
+        ["model", "sees", "error, if always guessing the average is 100%", "corridors reached"],
         [
             [
-                name,
-                *(s["linear"][key] for key in ("rmse", "r2")),
-                *(s["angular"][key] for key in ("rmse", "mae", "r2")),
+                family["name"],
+                f"{family['sectors']} directions" if family["sectors"] else "the nearest hit",
+                f"{family['error']:.0%}",
+                cell(family["success"], ".0%"),
             ]
-            for name, s in scored.items()
+            for family in result["families"]
         ],
     )
-    if corridors := result["corridors"]:
-        yield from roaming.blocks([(result["family"], corridors)])
-        yield roaming.sentence(corridors | {"name": "It"}) or (
-            f"It reaches the goal in {percent(corridors['success'])} of {corridors['episodes']:,} unseen "
-            f"corridors, and collides in {percent(corridors['collision'])}."
-        )
-    if not corridors or corridors["success"]["rate"] < _DRIVES_WELL:
-        yield from _advice(result)
-    yield f"Wrote {result['out']}" + (", fitted again with the held-out scans." if result["refit"] else ".")
+    scored = {"the clone": result["test"], "the clone, with its lidar blanked": result["scan_blanked"]}
+    scored |= {f"baseline: {_BASELINES[name]}": scores for name, scores in result["baselines"].items()}
+    yield Table(
+        f"Typical error (RMSE) against the driver's commands, on {result['rows']['test']:,} held-out scans",
+        ["", "speed (m/s)", "steering (rad/s)"],
+        [
+            [name, *(f"{one[axis]['rmse']:.3f}" for axis in ("linear", "angular"))]
+            for name, one in scored.items()
+        ],
+    )
 
 
 def _advice(result: Json) -> Iterator[str]:
@@ -109,6 +120,4 @@ def _advice(result: Json) -> Iterator[str]:
     if not result["beats_baselines"]:
         yield "It steers no more like its driver than the baselines do. Record longer, more varied drives."
     elif result["scan_blanked"]["angular"]["rmse"] < 1.05 * result["test"]["angular"]["rmse"]:
-        yield "It steers as well with the scan blanked, so it has not learnt to use the lidar."
-    if result["corridors"] and result["goal_source"] != "none":
-        yield "A clone never learns to recover from its own mistakes; `scout learn` practises that."
+        yield "It steers as well with its lidar blanked, so it has not learnt to use it."

@@ -1,37 +1,31 @@
 """From a few minutes of driving to a policy that drives that place, that way."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.file_kinds import DETECTOR, DYNAMICS, OWN_PROFILE, OWN_SCENES, PAGE, POLICY
+from scout_learn.core.file_kinds import LEARNT
 from scout_learn.core.folders import atomic_contents
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report import learning
-from scout_learn.report.text import Block
+from scout_learn.report import learning, next_steps
+from scout_learn.report.commands import again, unused
+from scout_learn.report.text import NextStep, Summary
 from scout_learn.sim.drivers.habits import Habits
 from scout_learn.workers import WORKERS_HELP, Task, in_order
 
-CONTENTS = {
-    "policy.npz": POLICY,
-    "dynamics.npz": DYNAMICS,
-    "detector.npz": DETECTOR,
-    "robot.yaml": OWN_PROFILE,
-    "scenes": OWN_SCENES,
-    "report.html": PAGE,
-}
 _SCENES_DRAWN = 6
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Habits, BagSettings):
+    IGNORED = ("label_topic",)
+
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags, to learn from", positional=True)
-    out: Path = setting(REQUIRED, "the folder for the models, robot.yaml, scenes and report", writes=CONTENTS)
+    out: Path = setting(REQUIRED, "the folder for the models, robot.yaml, scenes and report", writes=LEARNT)
     rounds: int = setting(5, "rounds of practice", low=1, high=1000)
     episodes: int = setting(250, "episodes in a round; fewer for a very slow driver", low=5, high=100_000)
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
@@ -40,8 +34,7 @@ class Settings(Habits, BagSettings):
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.place.folder import write_scenes
-    from scout_learn.report.learning_page import learning_sections
-    from scout_learn.report.page import write_page
+    from scout_learn.report.learning_page import write_learning
     from scout_learn.training import exam
     from scout_learn.training.dagger import Recipe, train_as_shown
     from scout_learn.training.detector import quick_detector
@@ -53,7 +46,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     episodes = teaching.pupil.episodes_like(settings.episodes)
     recipe = Recipe(bags=settings.bags, rounds=settings.rounds, episodes=episodes, seed=settings.seed)
     policy = train_as_shown(teaching, recipe, progress, settings.workers)
-    with atomic_contents(out, CONTENTS) as draft:
+    with atomic_contents(out, LEARNT) as draft:
         tasks: list[Task] = [
             partial(quick_detector, policy.robot, 2 * settings.episodes, settings.seed),
             partial(_fit_dynamics, list(teaching.places), reading, draft / "dynamics.npz"),
@@ -61,9 +54,10 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             partial(exam.drives_through, teaching, policy, _SCENES_DRAWN),
             *exam.beside_rivals(teaching, policy, reading, math.ceil(0.4 * episodes)),
         ]
-        detector, (dynamics, notes), shown, drawn, *scores = in_order(
+        detector, (dynamics, notes), shown, drawn, *sittings = in_order(
             tasks, settings.workers, "Testing", progress
         )
+        scores = [sitting.score for sitting in sittings]
         scenes = write_scenes(draft / "scenes", teaching.scenes)
         result = {
             "out": str(out),
@@ -83,9 +77,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         replace(policy, provenance=policy.provenance | {"scores": scores}).save(draft / "policy.npz")
         detector.save(draft / "detector.npz")
         write_robot(draft / "robot.yaml", policy.robot, teaching.stated_robot)
-        write_page(
-            draft / "report.html", "scout learn", learning.headline(result), learning_sections(result, drawn)
-        )
+        write_learning(draft / "report.html", _summary(result, settings), result, drawn, sittings)
     return result
 
 
@@ -93,18 +85,30 @@ def _fit_dynamics(bags: list[Path], reading: BagSettings, out: Path) -> tuple[st
     """Its summary, or a note of why there is none: the policy does not need it."""
     from scout_learn.jobs import fit_dynamics
 
+    settings = fit_dynamics.Settings(**vars(reading), logs=tuple(bags), out=out)
     try:
-        return fit_dynamics.run(fit_dynamics.Settings(**vars(reading), logs=tuple(bags), out=out))[
-            "summary"
-        ], []
+        return fit_dynamics.run(settings)["summary"], []
     except ScoutError as error:
         return None, [f"No dynamics.npz: {error}."]
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield from result["notes"]
-    yield from learning.habit_blocks(result)
-    yield from learning.score_blocks(result)
-    yield learning.headline(result)
-    yield f"Open {result['report']}."
-    yield from learning.next_step(result)
+def describe(result: Json, settings: Settings) -> Summary:
+    summary = _summary(result, settings)
+    wrote = f"Wrote {result['out']}. Open {result['report']} to see your place."
+    return summary._replace(details=[*summary.details, wrote])
+
+
+def _summary(result: Json, settings: Settings) -> Summary:
+    step, profile = next_steps.run_in_shadow(settings.out / "policy.npz"), settings.out / "robot.yaml"
+    if result["robot"]["assumed_body"]:
+        measured = again(
+            "learn",
+            settings,
+            robot=profile,
+            out=unused(f"{settings.out}-measured"),
+        )
+        step = NextStep(
+            f"write the true body in {profile}, since this one is a guess, and learn again", measured
+        )
+    details = [*learning.habit_blocks(result), *learning.score_blocks(result)]
+    return Summary(learning.headline(result), result["notes"], details, step)

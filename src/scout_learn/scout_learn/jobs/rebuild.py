@@ -1,7 +1,5 @@
 """Rebuild the places that bags were recorded in, as map_server maps."""
 
-import shlex
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +7,15 @@ from scout_learn.core.file_kinds import NEW
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report.text import Block, Table
+from scout_learn.report import next_steps
+from scout_learn.report.commands import scout
+from scout_learn.report.text import Block, NextStep, Summary, Table
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(BagSettings):
+    IGNORED = ("label_topic", "goal_source")
+
     bags: tuple[Path, ...] = setting(REQUIRED, "bags, or folders of bags", positional=True)
     out: Path = setting(REQUIRED, "a new folder for the maps", writes=NEW)
 
@@ -34,25 +36,27 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     }
 
 
-def describe(result: Json) -> Iterator[Block]:
+def describe(result: Json, settings: Settings) -> Summary:
     scenes = result["scenes"]
-    yield (
-        f"Rebuilt {sum(scene['metres'] for scene in scenes):.0f} m of driving in {result['out']}. "
-        f"The maps give back {result['fidelity']:.0%} of the held-out returns within 4 m to within 10 cm."
+    answer = (
+        f"Rebuilt {sum(scene['metres'] for scene in scenes):.0f} m of driving; the maps in {result['out']} "
+        f"match {result['fidelity']:.0%} of the held-out lidar returns."
     )
-    yield from result["notes"]
     columns = {"start": "from (s)", "end": "to (s)", "metres": "driven (m)"}
-    yield Table(
-        "Scenes",
-        ["map", "bag", *columns.values(), "people", "fidelity"],
+    rows = [
         [
-            [
-                *(Path(scene[name]).name for name in ("map", "bag")),
-                *(f"{scene[name]:.1f}" for name in columns),
-                scene["people"],
-                f"{scene['fidelity']:.2f}",
-            ]
-            for scene in scenes
-        ],
-    )
-    yield f"To drive them: scout evaluate POLICY --world {shlex.quote(scenes[0]['bag'])}"
+            *(Path(scene[name]).name for name in ("map", "bag")),
+            *(f"{scene[name]:.1f}" for name in columns),
+            scene["people"],
+            f"{scene['fidelity']:.0%}",
+        ]
+        for scene in scenes
+    ]
+    details: list[Block] = [
+        Table("Scenes", ["map", "bag", *columns.values(), "people", "returns that match"], rows),
+        "A return from within 4 m matches if the map puts it within 10 cm.",
+    ]
+    # As a world, a bag takes no flags for its topics.
+    world = scenes[0]["map" if next_steps.reading(settings).keys() - {"robot"} else "bag"]
+    drive = scout("evaluate", "dwa", world=world, robot=settings.robot, episodes=20)
+    return Summary(answer, result["notes"], details, NextStep("let the classical planner drive there", drive))

@@ -1,12 +1,11 @@
 """Drive one evaluated episode again, and show it as a picture, an animation or a bag."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scout_learn.core.errors import ScoutError, suggest
-from scout_learn.core.file_kinds import PLOT_OR_NEW_FOLDER
+from scout_learn.core.file_kinds import REPLAY
 from scout_learn.core.files import atomic
 from scout_learn.core.outputs import check_files
 from scout_learn.core.records import Trace
@@ -16,7 +15,10 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation import results
 from scout_learn.evaluation.inputs import files_of
 from scout_learn.evaluation.locations import source_of
-from scout_learn.report.text import Block
+from scout_learn.report import next_steps
+from scout_learn.report.commands import again, scout, unused
+from scout_learn.report.outcomes import failed_seeds
+from scout_learn.report.text import NextStep, Summary
 from scout_learn.stats.verdict import LETTERS
 from scout_learn.workers import run_alone
 
@@ -30,16 +32,17 @@ class Settings(BaseSettings):
     out: Path = setting(
         REQUIRED,
         "a picture (.png, .svg, .pdf), an animation (.gif), or a bag's new folder",
-        writes=PLOT_OR_NEW_FOLDER,
+        writes=REPLAY,
     )
-    seed: int | None = setting(None, "the episode's seed; by default, the first that failed", low=0)
-    policy: str = setting("A", "the policy's name or letter in the result")
+    seed: int | None = setting(
+        None, "the episode's seed; by default, the first that failed", low=0, common=True
+    )
+    policy: str = setting("A", "the policy's name or letter in the result", common=True)
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.evaluation.trial import NamedPolicy, Trial
 
-    _check_suffix(settings.out)
     result = results.load(settings.result)
     if result.get("live"):
         raise ScoutError(
@@ -47,8 +50,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         )
     policy = _chosen(result, settings.policy)
     runs, seeds = policy["runs"], result["scenarios"]["seed"][: policy["episodes"]]
-    failed = [seed for seed, outcome in zip(seeds, runs["outcome"], strict=True) if outcome != "success"]
-    seed = (failed or seeds)[0] if settings.seed is None else settings.seed
+    seed = (failed_seeds(result, policy) or seeds)[0] if settings.seed is None else settings.seed
     if seed not in seeds:
         raise ScoutError(f"no episode has the seed {seed}; give one from {seeds[0]} to {seeds[-1]}")
     saved = {name: column[seeds.index(seed)] for name, column in runs.items()}
@@ -72,16 +74,6 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     title = f"{policy['name']}, seed {seed}: {ending}"
     _write(settings.out, scenario, trace, trial.robot, title)
     return {"policy": policy["name"], "seed": seed, **saved, "out": str(settings.out), "title": title}
-
-
-def _check_suffix(out: Path) -> None:
-    if out.suffix.lower() not in ("", ".gif"):
-        from scout_learn.report.figures import check_picture
-
-        try:
-            check_picture(out)
-        except ScoutError as error:
-            raise ScoutError(f"{error}; an animation's ends in .gif, and a bag's has no dot") from error
 
 
 def _chosen(result: Json, name: str) -> Json:
@@ -110,7 +102,22 @@ def _write(out: Path, scenario: "Scenario", trace: Trace, robot: Robot, title: s
         figures.save(episode.episode_picture(scenario, trace, robot, title), out)
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield f"{result['title']}. Wrote {result['out']}."
-    if result.get("error"):
-        yield result["error"]
+def describe(result: Json, settings: Settings) -> Summary:
+    notes = [result["error"]] if result.get("error") else []
+    return Summary(f"{result['title']}.", notes, [f"Wrote {result['out']}."], _next_step(result, settings))
+
+
+def _next_step(shown: Json, settings: Settings) -> NextStep:
+    if not settings.out.suffix:
+        return NextStep("see what the bag holds", scout("inspect", settings.out))
+    result = results.load(settings.result)
+    later = [seed for seed in failed_seeds(result, _chosen(result, settings.policy)) if seed > shown["seed"]]
+    if later:
+        out = unused(settings.out.with_stem(f"seed{later[0]}"))
+        return NextStep(
+            "look at the next episode that failed", again("replay", settings, seed=later[0], out=out)
+        )
+    fresh = next_steps.evaluate_again(
+        result, seed=result["settings"]["seed"] + 1, out=unused(settings.result)
+    )
+    return NextStep("look for more failures in new scenarios", fresh)

@@ -7,12 +7,14 @@ from typing import Literal
 
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.file_kinds import NEW
+from scout_learn.core.numerals import counted
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import load_robot
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.evaluation.conditions import SimulationSettings
-from scout_learn.report.text import Block
+from scout_learn.report.commands import scout, unused
+from scout_learn.report.text import NextStep, Summary
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 
 _CHUNK = 100  # episodes in memory at once
@@ -24,7 +26,7 @@ class Settings(Habits, SimulationSettings):
     lidar: Literal["auto", "tidy", "rude"] = setting(
         "tidy", "rude has dark patches, late scans, and zero for too close"
     )
-    episodes: int = setting(100, "drives to record", low=1, high=100_000)
+    episodes: int = setting(100, "drives to record", low=1, high=100_000, common=True)
     noise: float = setting(1.0, "strength of the pushes that the expert has to correct", low=0, high=3)
     blocked_share: float = setting(0.2, "share of corridors that are fully blocked", low=0, high=1)
 
@@ -67,10 +69,11 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     }
 
 
-def describe(result: Json) -> Iterator[Block]:
-    if result["twin"]:
-        yield result["twin"]
-    yield (
-        f"Wrote {result['episodes']} drives ({result['seconds'] / 60:.1f} minutes) to {result['out']}. "
-        f"The expert reached the goal in {result['reached']}; {result['blocked']} were blocked."
+def describe(result: Json, settings: Settings) -> Summary:
+    answer = (
+        f"Wrote {counted(result['episodes'], 'drive')} of the expert, {result['seconds']:.0f} s in all, to "
+        f"{result['out']}; it reached the goal in {result['reached']}, and the way was blocked in "
+        f"{result['blocked'] or 'none'}."
     )
+    step = NextStep("learn a policy from it", scout("learn", settings.out, out=unused("learnt")))
+    return Summary(answer, [], [result["twin"]] if result["twin"] else [], step)

@@ -1,14 +1,18 @@
 """Train a policy in the simulator."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from scout_learn.core.file_kinds import POLICY
+from scout_learn.core.numerals import counted
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
+from scout_learn.evaluation.conditions import SimulationSettings
+from scout_learn.report import next_steps
+from scout_learn.report.commands import given
 from scout_learn.report.learning import in_words
-from scout_learn.report.text import Block, Table
+from scout_learn.report.outcomes import OUTCOME_HEADINGS
+from scout_learn.report.text import Block, Summary, Table
 from scout_learn.sim.drivers.habits import Habits
 from scout_learn.training.dagger import OUTCOMES, Recipe, train
 from scout_learn.workers import WORKERS_HELP
@@ -27,16 +31,25 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     return {"out": str(settings.out), "twin": twin and twin.summary, **policy.provenance}
 
 
-def describe(result: Json) -> Iterator[Block]:
-    yield from result["notes"]
+def describe(result: Json, settings: Settings) -> Summary:
+    kept = next(row for row in result["validation"] if row["round"] == result["kept_round"])
+    answer = (
+        f"The policy reaches the goal in {kept['success']:.1%} of {counted(kept['episodes'], 'episode')} "
+        f"that it did not train on, and collides in {kept['collision']:.1%}."
+    )
     taught = result["habits"]["taught"]
-    if habits := [in_words(taught, name) for name, value in taught.items() if value is not None]:
-        yield f"Its teacher {', '.join(habits)}."
-    if result["twin"]:
-        yield result["twin"]
-    named = [(f"round {row['round']}", row) for row in result["validation"]] + [
-        ("go-to-goal", result["baseline"])
+    habits = [in_words(taught, name) for name, value in taught.items() if value is not None]
+    named = [(f"after round {row['round']}", row) for row in result["validation"]]
+    rows = [
+        [name, row["episodes"], *(f"{row[outcome]:.1%}" for outcome in OUTCOMES)]
+        for name, row in [*named, ("baseline: go-to-goal", result["baseline"])]
     ]
-    rows = [[name, row["episodes"], *(f"{row[outcome]:.1%}" for outcome in OUTCOMES)] for name, row in named]
-    yield Table("On validation worlds", ["policy", "episodes", *OUTCOMES], rows)
-    yield f"Wrote round {result['kept_round']} to {result['out']}. `scout evaluate` scores it on test worlds."
+    details: list[Block] = [
+        *([f"Its teacher {', '.join(habits)}."] if habits else []),
+        *filter(None, [result["twin"]]),
+        Table("The last rounds", ["policy", "episodes", *(OUTCOME_HEADINGS[key] for key in OUTCOMES)], rows),
+        f"Wrote the policy of round {result['kept_round']} to {result['out']}.",
+    ]
+    # The policy carries its robot, as measured.
+    world = given(settings.only(SimulationSettings)) | {"seed": None, "robot": None}
+    return Summary(answer, result["notes"], details, next_steps.evaluate_beside_dwa(settings.out, **world))

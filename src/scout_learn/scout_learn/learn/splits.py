@@ -61,8 +61,8 @@ def split_labelled(blocked: Array, groups: Array) -> list[Array]:
     if len(parts) < 3 or not all(0 < blocked[part].mean() < 1 for part in parts):
         raise ScoutError(
             f"{blocked.sum()} of {len(blocked)} scans are labelled blocked, but for a detector the start, "
-            "the middle and the last 30% of the recording each need blocked and clear stretches; record more, "
-            "or fit it with no bags, in the simulator"
+            "the middle and the last 30% of the recording each need blocked and clear stretches; "
+            "record more, or fit it with no bags, in the simulator"
         )
     return parts
 

@@ -11,7 +11,9 @@ from scout_learn.core.settings import BaseSettings, setting
 class RobotInBag(BaseSettings):
     """Which robot is meant."""
 
-    robot: str | None = setting(None, f"{ROBOT_HELP}; by default, what the bag says of its robot")
+    robot: str | None = setting(
+        None, f"{ROBOT_HELP}; by default, what the bag says of its robot", common=True
+    )
     namespace: str | None = setting(None, "the robot to read, in a bag of several")
     scan_topic: str | None = setting(None, "the LaserScan topic, where several fit")
     odom_topic: str | None = setting(None, "the Odometry topic, where several fit")

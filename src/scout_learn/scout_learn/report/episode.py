@@ -24,7 +24,6 @@ from scout_learn.report.figures import COLOURS, new_figure
 from scout_learn.sim.engine.occupancy import Occupancy
 from scout_learn.sim.worlds.scenario import Scenario
 
-LEGEND = "Blue: the robot and its path, from the dot. Green: the goal. Pink: people."
 _ROBOT, _HITS, _GOAL, _PEOPLE = COLOURS[:4]
 _SOLID = "#4a545e"
 _MOST_FRAMES = 150
@@ -33,17 +32,17 @@ _FRAME_TIME = 0.07  # s
 
 
 def episode_picture(scenario: Scenario, trace: Trace, robot: Robot, title: str = "") -> Figure:
-    return path_picture(scenario, trace.pose, trace.people[-1], robot, title, size=6)
+    """The path, with the robot and the people where they were at its end."""
+    figure = path_picture(scenario, trace.pose, title, size=6)
+    figure.axes[0].add_patch(Polygon(to_world(trace.pose[-1], robot.outline()), facecolor=_ROBOT, alpha=0.8))
+    figure.axes[0].add_collection(_discs(trace.people[-1], _PEOPLE))
+    return figure
 
 
-def path_picture(
-    scenario: Scenario, poses: Array, people: Array, robot: Robot, title: str = "", size: float = 3.6
-) -> Figure:
-    """The path `poses` (T, 3), with the robot and the `people` (P, 3) where they were at its end."""
+def path_picture(scenario: Scenario, poses: Array, title: str = "", size: float = 4.4) -> Figure:
+    """The world and the path `poses` (T, 3), with nobody in it."""
     figure, axes = _draw_world(scenario, poses, title, size)
     axes.plot(*poses[:, :2].T, color=_ROBOT, linewidth=1.4)
-    axes.add_patch(Polygon(to_world(poses[-1], robot.outline()), facecolor=_ROBOT, alpha=0.8))
-    axes.add_collection(_discs(people, _PEOPLE))
     return figure
 
 

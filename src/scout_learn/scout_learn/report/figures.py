@@ -7,14 +7,12 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import PICTURE_NOTE
 from scout_learn.core.files import atomic
 from scout_learn.core.types import Json
 
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
-_FORMATS = (".png", ".svg", ".pdf", ".jpg")
 
 
 def new_figure(width: float, height: float) -> Figure:
@@ -23,13 +21,7 @@ def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), dpi=110, layout="constrained")
 
 
-def check_picture(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise ScoutError(f"{path}: a plot's name must end in one of {', '.join(_FORMATS)}")
-
-
 def save(figure: Figure, path: Path) -> None:
-    check_picture(path)
     with atomic(path) as draft:
         note: Json = {"pil_kwargs": {"comment": PICTURE_NOTE}} if path.suffix.lower() == ".jpg" else {}
         figure.savefig(draft, **note)

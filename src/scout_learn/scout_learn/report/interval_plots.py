@@ -10,8 +10,9 @@ from matplotlib.figure import Figure
 from scout_learn.core.errors import printable
 from scout_learn.core.portable import without_folders
 from scout_learn.core.types import Json
-from scout_learn.report import outcomes
+from scout_learn.report import verdicts
 from scout_learn.report.figures import COLOURS, new_figure
+from scout_learn.report.outcomes import OUTCOME_HEADINGS
 
 _WIDTH = 5.4  # inches; still legible when a phone shrinks it
 
@@ -28,7 +29,7 @@ def rates_plot(labelled: Sequence[tuple[str, Json]]) -> Figure:
                 axes.text(
                     0.5, row, "not known", ha="center", va="center", transform=axes.get_yaxis_transform()
                 )
-        _rows(axes, [label for label, _ in labelled], outcome, rates=True)
+        _rows(axes, [label for label, _ in labelled], OUTCOME_HEADINGS[outcome], rates=True)
     return figure
 
 
@@ -41,7 +42,7 @@ def scores_plot(verdict: Json) -> Figure:
         heights = row - np.linspace(0.15, 0.35, side["n"])  # staggered, so that equal scores all show
         axes.plot(side["scores"], heights, "o", color=_colour(row), alpha=0.45, markersize=4, mew=0)
         _interval(axes, row + 0.08, side["mean"], side, _colour(row))
-    _rows(axes, outcomes.labels(verdict), "success rate" if verdict["rates"] else "score", verdict["rates"])
+    _rows(axes, verdicts.labels(verdict), "success rate" if verdict["rates"] else "score", verdict["rates"])
     return figure
 
 

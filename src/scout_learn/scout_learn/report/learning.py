@@ -1,11 +1,9 @@
-"""What `scout learn` found, in words and as its page."""
+"""What `scout learn` found, in words."""
 
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
 
 from scout_learn.core.types import Json
-from scout_learn.report.text import Block, Table, percent
+from scout_learn.report.text import Block, Table, listed, percent
 
 _UNKNOWN = "could not tell"
 _SIDES = {
@@ -22,6 +20,10 @@ _HABITS = {
     "wall_distance": ("Wall", "{:.2f} m from that wall", ""),
     "room": ("Room", "leaves things {:.2f} m of room", "pass three things or more"),
 }
+_RIVALS = (
+    "“Never saw the bag” is the policy that Scout starts from, for the same robot and with no habits. "
+    "The plain clone is what “scout fit policy” makes of the same bags."
+)
 
 
 def in_words(habits: Json, name: str) -> str:
@@ -38,8 +40,9 @@ def headline(result: Json) -> str:
     tests = [score[key] for key, _ in places if score[key]]
     collisions = sum(round(test["collision"]["rate"] * test["episodes"]) for test in tests)
     return (
-        f"The policy {', '.join(words)}. In simulation it reaches the goal in {' and '.join(reached)}, "
-        f"and collides in {collisions or 'none'} of those {sum(test['episodes'] for test in tests)} drives."
+        f"The policy {', '.join(words) or 'has no habits'}; in simulation it reaches the goal in "
+        f"{listed(reached)}, and collides in {collisions or 'none'} "
+        f"of those {sum(test['episodes'] for test in tests)} drives."
     )
 
 
@@ -61,9 +64,9 @@ def score_blocks(result: Json) -> Iterator[Block]:
     scores, ours = result["scores"], result["scores"][0]
     rows = [[one["name"], *_cells(one["held_out"], False), *_cells(one["corridors"], True)] for one in scores]
     unseen = f"{ours['corridors']['episodes']} unseen corridors (95% interval)"
-    yield Table(
-        "Goals reached in simulation", ["", "held-out stretches", "collisions", unseen, "collisions"], rows
-    )
+    columns = ["", "your held-out stretches", "collided", unseen, "collided"]
+    yield Table("Goals reached in simulation", columns, rows)
+    yield _RIVALS
     if not ours["held_out"]:
         yield "The last 30% of the drive has no stretch long and wide enough to test on; record a longer one."
     yield from (f"No {score['name']}: {score['error']}." for score in scores if "error" in score)
@@ -77,26 +80,3 @@ def _cells(score: Json | None, independent: bool) -> list[str | None]:
         percent(score["success"]) if independent else f"{score['success']['rate']:.0%} of {score['episodes']}"
     )
     return [success, f"{score['collision']['rate']:.1%}"]
-
-
-def next_step(result: Json) -> tuple[str, str]:
-    """What to do now, and the command that does it."""
-    out = Path(result["out"])
-    if result["robot"]["assumed_body"]:
-        again = [
-            "scout",
-            "learn",
-            *result["data"],
-            "--robot",
-            str(out / "robot.yaml"),
-            "--out",
-            f"{out}-measured",
-        ]
-        return (
-            f"The body is a guess. Write the true one in {out / 'robot.yaml'}, and learn again:",
-            shlex.join(again),
-        )
-    launch = ["ros2", "launch", "scout_learn_ros", "robot.launch.py", f"policy:={out / 'policy.npz'}"]
-    return "Next, run it on the robot in shadow, where it moves nothing until you enable it:", shlex.join(
-        launch
-    )

@@ -1,51 +1,58 @@
-"""The page of `scout learn`: the place, the habits, the scores, and what to type next."""
+"""The page of `scout learn`: the place, and drives that failed."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
+from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Cell
 from scout_learn.core.types import Json
+from scout_learn.evaluation.results import FAILURES_KEPT
 from scout_learn.report.figures import COLOURS, new_figure
-from scout_learn.report.learning import habit_blocks, next_step, score_blocks
-from scout_learn.report.page import Command, Item, Picture, Section
-from scout_learn.training.exam import SceneDrive
+from scout_learn.report.outcomes import OUTCOME_HEADINGS
+from scout_learn.report.page import Exhibit, Picture, write_page
+from scout_learn.report.playback import LEGEND, playback
+from scout_learn.report.text import Summary
+from scout_learn.training.exam import SceneDrive, Sitting
 
 _SHADES = {Cell.UNSEEN: "#dde2e6", Cell.FREE: "white", Cell.WALL: "#2b333b", Cell.OPEN: "#f1f3f5"}
 _VIEW = 2.5  # m round the driver's path
 _LEGEND = (
     "Orange: the driver, from the dot; dashed on the held-out stretch. Blue: the policy, given the "
-    "driver's route as its plan. Fidelity is the share of held-out returns that the scene gives back "
-    "within 10 cm."
-)
-_RIVALS = (
-    "“Never saw the bag” is the policy that Scout starts from, for the same robot and with no habits. "
-    "The plain clone is what “scout fit policy” makes of the same bags."
+    "driver's route as its plan. A lidar return matches a map that puts it within 10 cm."
 )
 
 
-def learning_sections(result: Json, drawn: Sequence[SceneDrive]) -> list[Section]:
+def write_learning(
+    path: Path, summary: Summary, result: Json, drawn: Sequence[SceneDrive], sittings: Sequence[Sitting]
+) -> None:
     pictures = [Picture(_scene_figure(drive), _caption(drive)) for drive in drawn]
-    place: list[Item] = [pictures if len(pictures) > 1 else pictures[0], _LEGEND]
-    if len(drawn) < len(result["scenes"]):
-        place.append(
-            f"These are {len(drawn)} of {len(result['scenes'])} scenes. All are in scenes/, as maps."
-        )
-    why, command = next_step(result)
-    return [
-        Section("Your place", place),
-        Section("Your way", habit_blocks(result)),
-        Section("How it does", [*score_blocks(result), _RIVALS]),
-        Section("Notes", result["notes"]),
-        Section("Next", [why, Command(command)]),
-    ]
+    legend, scenes = _LEGEND, len(result["scenes"])
+    if len(drawn) < scenes:
+        legend += f" These are {len(drawn)} of {scenes} scenes. All are in scenes/, as maps."
+    place = Exhibit("Your place", [pictures if len(pictures) > 1 else pictures[0], legend])
+    failures = _failures(sittings, Robot.parse(result["robot"]))
+    write_page(path, "scout learn", summary, [place, failures], home=Path(result["out"]))
+
+
+def _failures(sittings: Sequence[Sitting], robot: Robot) -> Exhibit:
+    """The policy's own or, if it has none, those of the first rival that has."""
+    failed = next((sitting for sitting in sittings if sitting.failures), None)
+    if not failed:
+        return Exhibit("Failed drives", [])
+    name = failed.score["name"].capitalize()
+    players = [playback(*failure, robot, name) for failure in failed.failures[:FAILURES_KEPT]]
+    whose = [] if failed is sittings[0] else ["This policy failed no test drive. These are a rival's."]
+    return Exhibit("Failed drives", [*whose, players, LEGEND])
 
 
 def _caption(drive: SceneDrive) -> str:
     scene = drive.scene
     what = f"{scene.bag.name}, {scene.time[0]:.0f}–{scene.time[-1]:.0f} s{', a takeover' * scene.takeover}"
-    return f"{what}. Fidelity {scene.fidelity:.2f}. Policy: {drive.outcome}."
+    outcome = OUTCOME_HEADINGS.get(drive.outcome, drive.outcome)
+    return f"{what}. {scene.fidelity:.0%} of held-out returns match. Policy: {outcome}."
 
 
 def _scene_figure(drive: SceneDrive) -> Figure:

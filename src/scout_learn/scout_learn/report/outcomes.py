@@ -1,27 +1,28 @@
-"""Evaluations and verdicts in words and tables."""
+"""Evaluations in words and tables."""
 
 from collections.abc import Iterator, Sequence
 
+from scout_learn.core.numerals import counted
 from scout_learn.core.types import Json
-from scout_learn.report import roaming
-from scout_learn.report.text import Block, Table, cell, percent
-from scout_learn.stats.wording import p_text
+from scout_learn.report.text import Block, Table, cell, explained, percent, tally
+from scout_learn.report.verdicts import labels
 
+OUTCOME_HEADINGS = {
+    "success": "reached the goal",
+    "collision": "collided",
+    "timeout": "did not arrive",
+    "error": "policy crashed",
+}
+_MEASURES = {
+    "time_to_goal": "time to goal (s)",
+    "clearance": "closest approach (m)",
+    "roughness": "jerky steering (rad/s²)",
+}
 _LIMITS = {
     "max_speed": "speed limit {:g} m/s",
     "max_turn_rate": "turn limit {:g} rad/s",
     "margin": "margin {:g} m",
 }
-_FIELD_MEASURES = {
-    "time_to_goal": "time to goal, s",
-    "distance": "distance, m",
-    "interventions": "interventions",
-    "clearance": "least clearance, m",
-}
-
-
-def labels(verdict: Json) -> list[str]:
-    return [f"{side['letter']}: {side['name']}" for side in verdict["candidates"]]
 
 
 def entries(result: Json) -> list[tuple[str, Json]]:
@@ -32,13 +33,20 @@ def entries(result: Json) -> list[tuple[str, Json]]:
     return labelled + ([(f"baseline: {baseline['name']}", baseline)] if baseline else [])
 
 
-def headline(result: Json) -> str:
-    if result.get("comparison"):
-        return result["comparison"]["sentence"]
-    policy = result["policies"][0]
-    return roaming.sentence(policy) or (
-        f"{policy['name']} reaches the goal in {percent(policy['success'])} of {policy['episodes']:,} "
-        f"episodes, and collides in {percent(policy['collision'])}."
+def failed_seeds(result: Json, policy: Json) -> list[int]:
+    """The baseline drives only the first of the result's scenarios."""
+    runs = zip(result["scenarios"]["seed"], policy["runs"]["outcome"], strict=False)
+    return [seed for seed, outcome in runs if outcome != "success"]
+
+
+def sentence(name: str, policy: Json, noun: str = "episode") -> str:
+    """How one policy drove."""
+    episodes, collides = counted(policy["episodes"], noun), f"collides in {percent(policy['collision'])}"
+    if not (own := policy.get("roaming")):
+        return f"{name} reaches the goal in {percent(policy['success'])} of {episodes}, and {collides}."
+    return (
+        f"{name} takes no goal: it drives {own['distance']['mean']:.1f} m an episode without contact, "
+        f"is stuck for {own['stuck_share']:.0%} of the time, and {collides} of {episodes}."
     )
 
 
@@ -66,157 +74,65 @@ def conditions(result: Json) -> Iterator[str]:
             "world are not independent, and the intervals allow for that. This 2D simulator is easier than "
             "Gazebo, so these figures do not rank against published ones."
         )
-    yield from result.get("notes", ())
+
+
+def crashes(labelled: Sequence[tuple[str, Json]]) -> list[str]:
+    return [
+        f"{label} failed in {counted(error['episodes'], 'episode')}, first with seed {error['seed']}: "
+        f"{error['message']}"
+        for label, policy in labelled
+        for error in policy["errors"]
+    ]
 
 
 def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
-    yield from roaming.blocks(labelled)
-    raised = any(policy["errors"] for _, policy in labelled)
-    kinds = ["success", "collision", "timeout"] + ["error"] * raised
+    yield from _roaming(labelled)
+    kinds = [kind for kind in OUTCOME_HEADINGS if kind != "error" or crashes(labelled)]
     scored = "score" in labelled[0][1]
     yield Table(
         "Outcomes, with 95% intervals",
-        ["policy", "episodes", *kinds] + ["BARN score"] * scored,
+        ["policy", "episodes", *(OUTCOME_HEADINGS[kind] for kind in kinds)] + ["BARN score"] * scored,
         [
             [label, policy["episodes"], *(percent(policy[kind]) for kind in kinds)]
             + ([_with_interval(policy["score"])] if scored else [])
             for label, policy in labelled
         ],
     )
+    if endings := [[label, tally(policy["endings"])] for label, policy in labelled if "endings" in policy]:
+        yield Table("How the episodes ended", ["policy", "episodes"], endings)
     yield Table(
-        "Driving, as means over episodes",
-        [
-            "policy",
-            "time to goal, s",
-            "least clearance, m",
-            "roughness, rad/s²",
-            "safety acts",
-            "safety stops",
-        ],
+        "Driving, in an average episode",
+        ["policy", *_MEASURES.values(), "slowed for safety", "safety stops"],
         [
             [
                 label,
-                *(_rounded(policy[key]["mean"]) for key in ("time_to_goal", "clearance", "roughness")),
-                f"{policy['safety']['share_of_steps']:.1%} of steps",
-                _rounded(policy["safety"]["stops_per_episode"]),
+                *(cell(policy[key]["mean"], ".2f") for key in _MEASURES),
+                f"{policy['safety']['share_of_steps']:.1%} of the time",
+                f"{policy['safety']['stops_per_episode']:.2f}",
             ]
             for label, policy in labelled
         ],
     )
-    if endings := [[label, _counted(policy["endings"])] for label, policy in labelled if "endings" in policy]:
-        yield Table("How the episodes ended", ["policy", "episodes"], endings)
-    for label, policy in labelled:
-        for error in policy["errors"]:
-            yield (
-                f"{label} failed in {error['episodes']:,} episodes, first with seed {error['seed']}: "
-                f"{error['message']}"
-            )
 
 
-def verdict_blocks(verdict: Json) -> Iterator[Block]:
-    """The evidence behind the sentence."""
-
-    def shown(value: float | None) -> str:
-        return f"{value:.1%}" if verdict["rates"] and value is not None else cell(value)
-
-    def span(interval: Json) -> str:
-        return (
-            cell(None)
-            if interval["low"] is None
-            else f"{shown(interval['low'])} to {shown(interval['high'])}"
-        )
-
-    yield from verdict.get("cautions", ())
-    if verdict["unit"] == "run":
-        yield from _field_blocks(verdict)
-    if verdict["unit"] == "seed":
-        yield Table(
-            f"{'Success rate' if verdict['rates'] else 'Score'} over seeds",
-            ["candidate", "seeds", "mean", "standard deviation", "95% interval"],
-            [
-                [label, side["n"], shown(side["mean"]), shown(side["std"]), span(side)]
-                for label, side in zip(labels(verdict), verdict["candidates"], strict=True)
-            ],
-        )
-    contests, tie_break = verdict["contests"], verdict.get("tie_break")
-    test = "sequential" if verdict.get("sequential") else "permutation"
-    others = {"collision": ("in collisions", ".1%"), "tie_break": (f"in {tie_break}", ".3g")}
-    others = {key: other for key, other in others.items() if any(f"{key}_p_value" in c for c in contests)}
-    yield Table(
-        f"{'Paired' if verdict['paired'] else 'Unpaired'} {test} test over {verdict['unit']}s"
-        f"{', with Holm’s correction' * bool(contests[1:] or tie_break)}: "
-        f"a winner needs p < {verdict['alpha']:g} and a gap of {shown(verdict['min_effect'])}",
-        ["gap", "mean", "95% interval", "p", *(heading for heading, _ in others.values()), "verdict"],
+def _roaming(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
+    rows = [
         [
-            [f"{c['challenger']} − A", shown(c["difference"]), span(c), f"{c['p_value']:.3g}"]
-            + [_other_gap(c, key, form) for key, (_, form) in others.items()]
-            + [c["verdict"] + ("" if c["cause"] == "winner" else f" ({c['cause']})")]
-            for c in contests
-        ],
-    )
-
-
-def gate_lines(result: Json) -> Iterator[str]:
-    for check in result.get("gate", {}).get("checks", ()):
-        yield f"Gate {'passed' if check['passed'] else 'failed'}: {check['text']}."
-
-
-def _other_gap(contest: Json, measure: str, form: str) -> str:
-    gap, low, high, p = (contest.get(f"{measure}_{key}") for key in ("difference", "low", "high", "p_value"))
-    if p is None:
-        return cell(None)
-    return f"{gap:{form}}" + ("" if low is None else f" ({low:{form}} to {high:{form}})") + f", {p_text(p)}"
-
-
-def _field_blocks(verdict: Json) -> Iterator[Block]:
-    labelled = list(zip(labels(verdict), verdict["candidates"], strict=True))
-    yield Table(
-        "Outcomes, with 95% intervals",
-        ["policy", "runs", "success", "collision", "how the runs ended"],
-        [
-            [
-                label,
-                side["n"],
-                percent(side["success"]),
-                percent(side["collision"]) if side["collision"] else "not known",
-                _counted(side["outcomes"]),
-            ]
-            for label, side in labelled
-        ],
-    )
-    measures = {
-        key: name for key, name in _FIELD_MEASURES.items() if any(side[key]["n"] for _, side in labelled)
-    }
-    if measures:
+            label,
+            f"{own['distance']['mean']:.1f}",
+            f"{own['stuck_share']:.1%}",
+            *map(explained, own["likeness"].values()),
+        ]
+        for label, policy in labelled
+        if (own := policy.get("roaming"))
+    ]
+    if rows:
+        likeness = ["its driver's speed explained (R²)", "and steering"]
         yield Table(
-            "Driving, as means over runs",
-            ["policy", *measures.values()],
-            [[label, *(_rounded(side[key]["mean"]) for key in measures)] for label, side in labelled],
+            "A policy that takes no goal reaches one only by chance, so judge it by these",
+            ["policy", "driven without contact (m)", "time stuck", *likeness],
+            rows,
         )
-    yield from verdict["notes"]
-
-
-def study_blocks(study: Json) -> Iterator[Block]:
-    yield from study["conditions"]
-    by_seed = zip(study["seeds"], *(recipe["runs"] for recipe in study["recipes"]), strict=True)
-    yield Table(
-        "Success / collision, by training seed",
-        ["seed", *labels(study)],
-        [[seed, *(f"{r['success']:.1%} / {r['collision']:.1%}" for r in runs)] for seed, *runs in by_seed],
-    )
-    baseline = study["baseline"]
-    yield (
-        f"The baseline, {baseline['name']}, succeeds in {percent(baseline['success'])} "
-        f"of the first {baseline['episodes']} test episodes."
-    )
-
-
-def _counted(endings: dict[str, int]) -> str:
-    return ", ".join(f"{count:,} {ending}" for ending, count in endings.items())
-
-
-def _rounded(value: float | None) -> str:
-    return cell(None) if value is None else f"{value:.2f}"
 
 
 def _with_interval(mean: Json) -> str:

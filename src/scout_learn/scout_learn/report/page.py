@@ -1,9 +1,10 @@
-"""One offline HTML file: a sentence, then sections of text, tables and pictures."""
+"""One offline HTML file, with no script: the answer, what to do next, the pictures, and then the tables."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jinja2
 from matplotlib.figure import Figure
@@ -11,52 +12,48 @@ from matplotlib.figure import Figure
 from scout_learn import __version__
 from scout_learn.core.files import atomic
 from scout_learn.core.portable import relative_to
-from scout_learn.report.figures import png
-from scout_learn.report.text import Block, Table
+from scout_learn.report.figures import COLOURS, png
+from scout_learn.report.playback import Playback
+from scout_learn.report.text import Block, Summary
 
 
 class Picture(NamedTuple):
-    image: Figure | bytes  # bytes are a PNG or a GIF
-    caption: str = ""
+    figure: Figure
+    caption: str
 
 
-class Command(NamedTuple):
-    """A line to copy into a shell."""
+class Exhibit(NamedTuple):
+    """A section of pictures. Those in one list are laid out side by side."""
 
-    line: str
-
-
-# A list of pictures is laid out side by side.
-Item = Block | Figure | Picture | Command | list[Picture]
-
-
-class Section(NamedTuple):
     title: str
-    items: Iterable[Item]
+    items: Sequence[str | Picture | list[Picture] | list[Playback]]
 
 
-def write_page(path: Path, title: str, sentence: str, sections: Iterable[Section]) -> None:
+def write_page(
+    path: Path,
+    title: str,
+    summary: Summary,
+    exhibits: Sequence[Exhibit],
+    reproduction: Sequence[Block] = (),
+    home: Path | None = None,
+) -> None:
+    """`home` is the folder that the page is to be moved to, if `path` is a draft's."""
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["data_url"] = _data_url
-    content = [(section.title, [_tagged(item) for item in section.items]) for section in sections]
-    sentence, content = relative_to(path.parent, (sentence, content))
+    environment.filters |= {"kind": lambda item: type(item).__name__, "png": png, "data_url": _data_url}
+    sections = [*exhibits, ("The numbers", summary.details), ("To reproduce", reproduction)]
+    summary, sections = relative_to(home or path.parent, (summary, sections))
     html = environment.get_template("page.html").render(
-        title=title, sentence=sentence, sections=content, version=__version__
+        title=title,
+        summary=summary,
+        sections=sections,
+        version=__version__,
+        colours=COLOURS,
+        new_id=count().__next__,
     )
     with atomic(path) as draft:
         draft.write_text(html, encoding="utf-8", errors="backslashreplace")
 
 
-def _tagged(item: Item) -> tuple[str, Any]:
-    if isinstance(item, Figure):
-        return "picture", Picture(item)
-    kinds = {Table: "table", Picture: "picture", Command: "command", list: "gallery"}
-    return kinds.get(type(item), "text"), item
-
-
-def _data_url(image: Figure | bytes) -> str:
-    data = image if isinstance(image, bytes) else png(image)
-    return (
-        f"data:image/{'gif' if data.startswith(b'GIF') else 'png'};base64,{base64.b64encode(data).decode()}"
-    )
+def _data_url(image: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(image).decode()}"

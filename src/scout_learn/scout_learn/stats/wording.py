@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from scout_learn.core.numerals import number
 from scout_learn.core.types import Json
 from scout_learn.stats.contest import Candidate
 
@@ -38,8 +39,8 @@ def cautions(verdict: Json, candidates: Sequence[Candidate]) -> Iterator[str]:
 
 def gap_text(size: float, rates: bool) -> str:
     if not rates:
-        return f"{round(size, 12):.3g}"
-    points = f"{round(100 * size, 10):.3g}"
+        return number(round(size, 12), 3)
+    points = number(round(100 * size, 10), 3)
     return f"{points} point{'s' * (points != '1')}"
 
 
@@ -50,18 +51,18 @@ def p_text(p: float) -> str:
 def _win(verdict: Json, a: Json, b: Json) -> Iterator[str]:
     order = 1 if verdict["verdict"] == "keep A" else -1
     winner, loser = (a, b)[::order]
-    best, worse = (f"{mean:{'.1%' if verdict['rates'] else '.4g'}}" for mean in verdict["means"][::order])
+    best, worse = (f"{mean:.1%}" if verdict["rates"] else number(mean) for mean in verdict["means"][::order])
     claim = f"{'its success rate is' if verdict['rates'] else 'it scores'} {best} against {worse}"
     if not np.allclose(verdict["means"], (a["mean"], b["mean"])):
         claim = f"like for like, {claim}"
     p = verdict["p_value"]
     if verdict["decided_by"] != "score":
         (own, other), p = verdict["tie_break_means"][::order], verdict["tie_break_p_value"]
-        claim += f", which is level or better, and it needs {own:.3g} "
+        claim += f", which is level or better, and it needs {number(own, 3)} "
         claim += (
-            f"s to the goal against {other:.3g} s"
+            f"s to the goal against {number(other, 3)} s"
             if verdict["decided_by"] == "time"
-            else f"interventions a run against {other:.3g}"
+            else f"interventions a run against {number(other, 3)}"
         )
     yield f"{'Keep' if winner is a else 'Run'} {_named(winner)}: {claim} for {_named(loser)}, {p_text(p)}"
     if verdict["rates"] and max(a["mean"], b["mean"]) < 0.5:

@@ -29,13 +29,17 @@ _CHUNK = 125  # simulated episodes in one task
 class DetectorSettings(BagSettings):
     bags: tuple[Path, ...] = setting((), "bags, or folders of bags, to learn from", positional=True)
     labels: tuple[Path, ...] = setting(
-        (), "for each bag, a CSV named after it, of blocked intervals: start and end in seconds"
+        (), "for each bag, a CSV named after it, of blocked intervals: start and end in seconds", common=True
     )
-    threshold: float | None = setting(None, "the probability from which it says blocked", low=0, high=1)
+    threshold: float | None = setting(
+        None, "in place of recall, the probability from which it says blocked", low=0, high=1
+    )
     recall: float | None = setting(
-        None, "or the share of blocked scans to catch; by default 0.98", low=0.01, high=1
+        None, "the share of blocked scans to catch; by default 0.98", low=0.01, high=1, common=True
     )
-    costs: tuple[float, float] | None = setting(None, "or the costs of a miss and of a false alarm", low=1e-9)
+    costs: tuple[float, float] | None = setting(
+        None, "in place of recall, the costs of a miss and of a false alarm", low=1e-9
+    )
     episodes: int = setting(2000, "corridors to simulate, where there are no labels", low=20, high=100_000)
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
 

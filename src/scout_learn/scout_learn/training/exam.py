@@ -14,11 +14,12 @@ from scout_learn.core.models.policy import LearnedPolicy
 from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Scene
 from scout_learn.core.types import Array, Json, silent
+from scout_learn.evaluation.paths import PathKeeper
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
-from scout_learn.sim.rollout import record, rollout, ticks
+from scout_learn.sim.rollout import record, ticks
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors, Halls
 from scout_learn.sim.worlds.scenario import Scenario, Worlds
@@ -44,10 +45,20 @@ class SceneDrive(NamedTuple):
     outcome: str
 
 
+class Failure(NamedTuple):
+    scenario: Scenario
+    path: Json  # as a `PathKeeper` gives it
+
+
+class Sitting(NamedTuple):
+    score: Json
+    failures: list[Failure]
+
+
 def beside_rivals(
     teaching: Teaching, policy: LearnedPolicy, settings: BagSettings, episodes: int
 ) -> list[Task]:
-    """A task for each row of the scores: this policy, one that never saw the bags, and their clone."""
+    """A task for each `Sitting`: this policy, one that never saw the bags, and their clone."""
     stranger = Pupil(policy.robot, NO_HABITS)
     own = own_worlds(teaching.plain_scenes, policy.robot, "test")
     sit = partial(_sit, policy.robot, own, episodes)
@@ -58,31 +69,38 @@ def beside_rivals(
     ]
 
 
-def _sit(robot: Robot, own: Worlds | None, episodes: int, name: str, policy: LearnedPolicy) -> Json:
-    return {
-        "name": name,
-        "held_out": own and _drive(policy, robot, own, min(episodes, _OWN_DRIVES)),
-        "corridors": _drive(policy, robot, Corridors(robot), episodes),
-    }
+def _sit(robot: Robot, own: Worlds | None, episodes: int, name: str, policy: LearnedPolicy) -> Sitting:
+    at_home = own and _drive(policy, robot, own, min(episodes, _OWN_DRIVES))
+    away = _drive(policy, robot, Corridors(robot), episodes)
+    score = {"name": name, "held_out": at_home and at_home.score, "corridors": away.score}
+    return Sitting(score, (at_home.failures[:1] if at_home else []) + away.failures)
 
 
-def _sit_as_clone(sit: Callable[[str, LearnedPolicy], Json], bags: list[Path], settings: BagSettings) -> Json:
+def _sit_as_clone(
+    sit: Callable[[str, LearnedPolicy], Sitting], bags: list[Path], settings: BagSettings
+) -> Sitting:
     try:
         tables, notes = load_demonstrations(bags, settings)
         return sit("plain clone", clone(tables, set(), CloneSettings(), notes, silent))
     except ScoutError as error:
-        return {"name": "plain clone", "held_out": None, "corridors": None, "error": str(error)}
+        return Sitting({"name": "plain clone", "held_out": None, "corridors": None, "error": str(error)}, [])
 
 
-def _drive(policy: LearnedPolicy, robot: Robot, worlds: Worlds, episodes: int) -> Json:
+def _drive(policy: LearnedPolicy, robot: Robot, worlds: Worlds, episodes: int) -> Sitting:
     """Success and collisions in the first test scenarios, which `scout evaluate` drives too."""
-    simulator = _simulator([worlds.scenario(seed, "test") for seed in range(episodes)], robot)
-    outcome = rollout(simulator, Pilot(replace(policy, model=accelerated(policy.model)), robot)).outcome
-    return {
+    scenarios = [worlds.scenario(seed, "test") for seed in range(episodes)]
+    simulator = _simulator(scenarios, robot)
+    keeper = PathKeeper(simulator)
+    for _ in ticks(simulator, Pilot(replace(policy, model=accelerated(policy.model)), robot), keeper):
+        pass
+    outcome = keeper.episodes().outcome
+    score = {
         "episodes": episodes,
         "success": wilson(np.sum(outcome == Outcome.SUCCESS), episodes),
         "collision": wilson(np.sum(outcome == Outcome.COLLISION), episodes),
     }
+    by_seed = {scenario.seed: scenario for scenario in scenarios}
+    return Sitting(score, [Failure(by_seed[path["seed"]], path) for path in keeper.failures()])
 
 
 def habits_of(policy: LearnedPolicy) -> Habits:

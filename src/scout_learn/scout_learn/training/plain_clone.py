@@ -24,7 +24,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class CloneSettings(BaseSettings):
-    family: Literal["best", "linear", "lwlr", "trees", "network"] = setting("best", "the kind of model")
+    family: Literal["best", "linear", "lwlr", "trees", "network"] = setting(
+        "best", "the kind of model", common=True
+    )
     rollouts: int = setting(100, "simulated corridors driven, to choose and to score", low=0, high=10_000)
     refit: bool = setting(False, "after scoring, fit again with the test rows too")
     seed: int = setting(0, "seed of all that is random", low=0, high=2**31)

@@ -1,9 +1,7 @@
 """A node that runs one of Scout's jobs to its end, and exits."""
 
-from collections.abc import Iterable
-
 from scout_learn.core.errors import printable
-from scout_learn.report.text import Block
+from scout_learn.report.text import Summary
 from scout_learn_ros.support.node import ScoutNode
 
 
@@ -22,6 +20,6 @@ class JobNode(ScoutNode):
             self._stage = stage, int(4 * done)
             self.log.info(f"{stage}: {done:.0%}")
 
-    def show(self, blocks: Iterable[Block]) -> None:
-        for block in blocks:
+    def show(self, summary: Summary) -> None:
+        for block in summary.blocks():
             self.log.info(printable(str(block)))

@@ -18,7 +18,7 @@ from rclpy.signals import SignalHandlerOptions
 from scout_learn.core.errors import ScoutError, one_line, printable
 from scout_learn.core.outputs import check_files
 from scout_learn.core.settings import BaseSettings, declarations
-from scout_learn_ros.support.parameters import AS_JSON, about, as_json
+from scout_learn_ros.support.parameters import AS_JSON, as_json
 
 try:
     from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
@@ -56,7 +56,7 @@ class ScoutNode(Node):
                 self.undeclare_parameter(name)
             # The settings check the types, and unlike ROS they take 1 for 1.0.
             descriptor = ParameterDescriptor(
-                description=about(declared), dynamic_typing=True, read_only=name not in self.LIVE
+                description=declared.about(), dynamic_typing=True, read_only=name not in self.LIVE
             )
             self.declare_parameter(name, values[name], descriptor, ignore_override=True)
         self.add_on_set_parameters_callback(self._set)
@@ -113,7 +113,7 @@ class ScoutNode(Node):
         if sys.argv[1:2] in (["-h"], ["--help"]):
             print(f"usage: {cls.NAME} --ros-args -p NAME:=VALUE ...\n")
             for name, declared in declarations(cls.Settings).items():
-                print(f"  {name:16}{about(declared)}")
+                print(f"  {name:16}{declared.about()}")
             return 0
 
         def hear_signal(*_: object) -> None:

@@ -14,7 +14,7 @@ from typing import NamedTuple, get_origin
 from ament_index_python.packages import get_package_prefix
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.settings import REQUIRED, Declared, declarations
+from scout_learn.core.settings import declarations
 
 PACKAGE = "scout_learn_ros"
 AS_JSON = ["--help", "--json"]
@@ -28,18 +28,12 @@ class Parameter(NamedTuple):
     is_list: bool
 
 
-def about(declared: Declared, *notes: str) -> str:
-    """A setting's help, with its unit and any notes."""
-    brackets = "; ".join(filter(None, [declared.unit, *notes]))
-    return f"{declared.help} ({brackets})" if brackets else declared.help
-
-
 def parameters_of(settings: type) -> dict[str, Parameter]:
     parameters = {}
     for name, declared in declarations(settings).items():
         is_list = get_origin(declared.kind) is tuple
-        help = about(declared, "comma-separated" if is_list else "")
-        parameters[name] = Parameter(help, declared.default is REQUIRED, is_list)
+        help = declared.about("comma-separated" if is_list else "")
+        parameters[name] = Parameter(help, declared.required, is_list)
     return parameters
 
 

@@ -111,8 +111,8 @@ class Dynamics:
         if "error" not in self.provenance:
             return f"The {self.name} dynamics model has no held-out score."
         return (
-            "The {name} dynamics model is off by {position:.3g} m and {heading:.3g} rad after {horizon} s "
-            "of held-out driving; the ideal baseline by {ideal_position:.3g} m and {ideal_heading:.3g} rad."
+            "The {name} dynamics model is off by {position:.3f} m and {heading:.3f} rad after {horizon} s "
+            "of held-out driving; the ideal baseline by {ideal_position:.3f} m and {ideal_heading:.3f} rad."
         ).format(name=self.name, **self.provenance["error"])
 
     def save(self, path: Path) -> None:

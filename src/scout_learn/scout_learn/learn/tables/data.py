@@ -22,12 +22,14 @@ MAX_CLASSES = 200
 class TableSettings(families.Tuning):
     file: Path = setting(REQUIRED, "a CSV or TSV file with a header, its rows in time order", positional=True)
     target: str = setting(REQUIRED, "the column to predict")
-    inputs: tuple[str, ...] = setting((), "the columns to predict it from; by default, all the others")
+    inputs: tuple[str, ...] = setting(
+        (), "the columns to predict it from; by default, all the others", common=True
+    )
     kind: Literal["auto", "number", "label"] = setting("auto", "what the target is")
     family: Literal["best", "line", "ridge", "polynomial", "lwlr", "softmax", "trees", "network"] = setting(
-        "best", "the kind of model; best chooses on the last of the training rows"
+        "best", "the kind of model; best chooses on the last of the training rows", common=True
     )
-    formula: str | None = setting(None, "a curve to fit instead, such as 'a*(x - b)^2'")
+    formula: str | None = setting(None, "a curve to fit instead, such as 'a*(x - b)^2'", common=True)
     start: tuple[str, ...] = setting((), "the formula's starting values, such as a=1 b=0.5")
     solver: Literal["auto", "newton", "gradient"] = setting("auto", "how the formula is fitted")
     steps: int | None = setting(None, "the most steps that the solver takes", low=1, high=10**7)

@@ -19,6 +19,7 @@ from scout_learn.learn.trees import fit_trees
 # Simplest first.
 NUMBER_FAMILIES = ("line", "ridge", "polynomial", "lwlr", "trees", "network")
 LABEL_FAMILIES = ("softmax", "trees", "network")
+_ROUNDING = 1e-14  # a term that adds less than this share of the target is only rounding error
 _MAX_TERMS = 500
 _PIECES = 6
 _MAX_DESIGN = 200_000_000  # numbers in a polynomial's design matrix
@@ -48,13 +49,12 @@ def fit_number(family: str, inputs: Array, targets: Array, names: Sequence[str],
         terms, expand = (
             _monomials(inputs, names, tuning.degree or 2) if family == "polynomial" else (names, np.asarray)
         )
-        linear = fit_ridge(
-            expand(inputs), column, rng, tuning.ridge if family == "ridge" else tuning.ridge or 0
-        )
-        slopes, intercept = linear.layers[0]
-        parameters = dict(
-            zip([*terms, "intercept"], [*slopes[:, 0].tolist(), float(intercept[0])], strict=True)
-        )
+        design = expand(inputs)
+        linear = fit_ridge(design, column, rng, tuning.ridge if family == "ridge" else tuning.ridge or 0)
+        weights = np.append(*linear.layers[0])
+        effects = np.abs(weights) * np.append(np.abs(design).max(axis=0), 1)
+        weights[effects < _ROUNDING * np.abs(targets).max()] = 0
+        parameters = dict(zip([*terms, "intercept"], weights.tolist(), strict=True))
         return Fitted(lambda asked: linear.predict(expand(asked))[:, 0], parameters)
     fits: dict[str, Callable[[], Any]] = {
         "lwlr": lambda: fit_lwlr(inputs, column, rng, tuning.neighbors, tuning.ridge, max_rows=200_000),

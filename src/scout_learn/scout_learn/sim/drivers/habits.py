@@ -20,9 +20,11 @@ _LEAST_GAP = 0.1  # m from the body; any nearer, and the safety stage would do t
 class Habits(BaseSettings):
     """What is None is left to the expert, who takes the quickest safe way."""
 
-    speed: float | None = setting(None, "cruising speed", unit="m/s", low=0.02, high=10)
+    speed: float | None = setting(None, "cruising speed", unit="m/s", low=0.02, high=10, common=True)
     turn_rate: float | None = setting(None, "how fast to turn", unit="rad/s", low=SLOWEST_TURN, high=20)
-    side: Literal["left", "right", "middle", "any"] | None = setting(None, "the side of a hall to keep to")
+    side: Literal["left", "right", "middle", "any"] | None = setting(
+        None, "the side of a hall to keep to", common=True
+    )
     wall_distance: float | None = setting(
         None, "from the base origin to the wall on that side", unit="m", low=0.05, high=2
     )
