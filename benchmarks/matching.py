@@ -34,10 +34,10 @@ def compare(path: Path, given: Path) -> None:
     with open_bag(path) as bag, np.errstate(invalid="ignore"):
         drive = Drive(bag, BagSettings(), ["scan", "odom", "tf_static", "tf"])
         robot = find_robot(drive)
-        trusted = check_scans(bag, drive, robot).trusted
-        runs = locate_scans(bag, drive, robot, trusted)
+        trusted = check_scans(drive, robot).trusted
+        runs = locate_scans(drive, robot, trusted)
         # With reading, and finding the timing.
-        seconds = cpu_seconds(lambda: locate_scans(bag, drive, robot, trusted))
+        seconds = cpu_seconds(lambda: locate_scans(drive, robot, trusted))
     ends, points, steps = np.cumsum([len(run.rows) for run in runs]), [], []
     for _, track, odometry, timing, _ in runs:
         time = track.sweeps.time + timing.offset

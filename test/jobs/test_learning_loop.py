@@ -77,7 +77,7 @@ def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tm
     write_traces(tmp_path / "bag", ROBOT, [trace])
     pilot.reset()
     with open_bag(tmp_path / "bag") as bag:
-        replayed = [pilot.drive(*moment[:3]) for moment in moments(bag, Drive(bag, BagSettings(), ROLES))]
+        replayed = [pilot.drive(*moment[:3]) for moment in moments(Drive(bag, BagSettings(), ROLES))]
     np.testing.assert_allclose(replayed, trace.demonstrated, atol=1e-3)
 
 

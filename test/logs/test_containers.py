@@ -26,7 +26,9 @@ from bag_factory import (
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import fingerprint
 from scout_learn.logs import each_bag
-from scout_learn.logs.formats.bags import find_bags
+from scout_learn.logs.align import recording
+from scout_learn.logs.formats import storage as storages
+from scout_learn.logs.formats.bags import Bag, find_bags
 from scout_learn.logs.load import load_demonstrations
 from scout_learn.logs.settings import BagSettings
 
@@ -198,6 +200,16 @@ def test_only_the_topics_that_are_needed_are_decoded(tmp_path, clean, refused):
             database.execute("INSERT INTO messages VALUES (NULL, ?, ?, ?)", (number, nanoseconds(1), junk))
     assert_same(table_of(file), clean, 0)
     assert "cannot decode /t91: a message is corrupt" in refused("inspect", file, "--scan-topic", "t91")
+
+
+@pytest.mark.parametrize(("room", "passes"), [(10**6, 1), (10**4, 2)])
+def test_a_bag_is_read_again_only_if_its_ranges_do_not_fit(tmp_path, clean, monkeypatch, room, passes):
+    reads, read = [], Bag.read
+    monkeypatch.setattr(Bag, "read", lambda bag, topics: reads.append(topics) or read(bag, topics))
+    monkeypatch.setattr(recording, "_MOST_KEPT", room)
+    monkeypatch.setattr(storages, "BLOCK_BYTES", 20_000)
+    assert_same(table_of(write_mcap(tmp_path / "a.mcap", chunk_size=8000)), clean, 0)
+    assert len(reads) == passes
 
 
 def test_folders_of_bags_are_opened_up_and_each_bag_counts_once(tmp_path):

@@ -25,7 +25,7 @@ def count_reasons(pilot: Pilot, bag: Bag, settings: BagSettings) -> tuple[Counte
     pilot.reset()
     failure = ""
     try:
-        for scan, odom, goal, resumed in moments(bag, drive):
+        for scan, odom, goal, resumed in moments(drive):
             if resumed:
                 pilot.reset()
             counts[Reason(pilot.answer(scan, odom, goal).reason[0])] += 1

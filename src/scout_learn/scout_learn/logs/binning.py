@@ -1,4 +1,4 @@
-"""The second pass over a bag, once the mount is known and so are the scans worth keeping."""
+"""The scans' ranges, once the mount is known and so are the scans worth keeping."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BINS, ScanBinner
 from scout_learn.core.types import Array
+from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.recording import (
     BEAMS,
     FIRST_ANGLE,
@@ -20,18 +21,19 @@ from scout_learn.logs.align.recording import (
 )
 from scout_learn.logs.align.series import stretches
 from scout_learn.logs.formats import cdr
-from scout_learn.logs.formats.bags import Bag
 
 
-def read_ranges(bag: Bag, scans: Stream) -> Iterator[tuple[Array, Array]]:
+def read_ranges(drive: Drive, scans: Stream) -> Iterator[tuple[Array, Array]]:
     """Rows of `scans` and their raw ranges, in blocks that each have the same range limits throughout."""
     order = np.argsort(scans.values[:, NUMBER])
     numbers, before = scans.values[order, NUMBER].astype(int), 0
-    for batch in bag.read([topic for topic in bag.counts if topic[:2] == (scans.topic, cdr.SCAN)]):
-        assert batch.columns.ranges is not None
-        inside = slice(*np.searchsorted(numbers, [before, before + len(batch.received)]))
-        rows, ranges = order[inside], batch.columns.ranges[numbers[inside] - before]
-        before += len(batch.received)
+    topics = [topic for topic in drive.bag.counts if topic[:2] == (scans.topic, cdr.SCAN)]
+    for block in drive.recording.ranges or (batch.columns.ranges for batch in drive.bag.read(topics)):
+        assert block is not None
+        inside = slice(*np.searchsorted(numbers, [before, before + len(block)]))
+        rows = order[inside]
+        ranges = block if len(rows) == len(block) else block[numbers[inside] - before]
+        before += len(block)
         limits = scans.values[rows, RANGE_MIN : RANGE_MAX + 1]
         for part in stretches(np.any(np.diff(limits, axis=0, prepend=limits[:1]), axis=1)):
             yield rows[part], ranges[part]
@@ -39,11 +41,11 @@ def read_ranges(bag: Bag, scans: Stream) -> Iterator[tuple[Array, Array]]:
         raise ScoutError("changed while it was being read; try again")
 
 
-def read_binned(bag: Bag, scans: Stream, robot: Robot) -> tuple[Array, Array]:
-    """Each scan's bins and nearest hit; NaN if it has no beams. One block of raw ranges is held at a time."""
+def read_binned(drive: Drive, scans: Stream, robot: Robot) -> tuple[Array, Array]:
+    """Each scan's bins and nearest hit; NaN if it has no beams."""
     bins, nearest = (np.full((len(scans), columns), np.nan, np.float32) for columns in (BINS, 2))
     known = np.flatnonzero(has_geometry(scans.values))
-    for rows, ranges in read_ranges(bag, scans.take(known)):
+    for rows, ranges in read_ranges(drive, scans.take(known)):
         bins[known[rows]], nearest[known[rows]] = bin_scans(scans.values[known[rows]], ranges, robot)
     return bins, nearest
 

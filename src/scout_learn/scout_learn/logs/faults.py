@@ -6,19 +6,20 @@ import numpy as np
 
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot
-from scout_learn.core.sensing.agreement import Reading, ScanCheck
+from scout_learn.core.sensing.agreement import Doubts, Reading, ScanCheck
 from scout_learn.core.sensing.odometer import Odometer
-from scout_learn.core.sensing.views import SPACING, Views
+from scout_learn.core.sensing.prediction import Findings, View, choose_view, compare
+from scout_learn.core.sensing.views import KEPT, SPACING
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive, OdometryAtScans
 from scout_learn.logs.align.guides import commanded
 from scout_learn.logs.align.series import period
 from scout_learn.logs.binning import read_binned
-from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.mounting import check_mount
 
 _PIECE = 400  # scans; a long bag's pieces are checked side by side, as a batch of robots
 _RUN_UP = 100  # scans before a piece that are checked again, since a fault may have begun there
+_VIEWS_AT_ONCE = 100  # keeps the temporaries in cache
 _SENSOR_FAULTS = [reason for reason in Reason if reason.is_sensor_fault]
 
 
@@ -35,10 +36,10 @@ class CheckedScans(NamedTuple):
         return ~np.isin(self.faults, _SENSOR_FAULTS)
 
 
-def check_scans(bag: Bag, drive: Drive, robot: Robot) -> CheckedScans:
+def check_scans(drive: Drive, robot: Robot) -> CheckedScans:
     """Reads the scans once, and notes their faults. Refuses a lidar that is not mounted as `robot` has it."""
     scans = drive.streams["scan"]
-    ranges, nearest = read_binned(bag, scans, robot)
+    ranges, nearest = read_binned(drive, scans, robot)
     motion = _claimed_motion(drive)
     runs = np.cumsum(drive.breaks(scans, drive.resets) | (np.diff(motion.stretch, prepend=-1) != 0))
     faults = _find_faults(ranges, scans.time, motion, runs)
@@ -53,7 +54,7 @@ def check_scans(bag: Bag, drive: Drive, robot: Robot) -> CheckedScans:
             if len(when) > 1
             else "a scan is"
         )
-        bag.note(f"{which} left out: {fault.explanation}")
+        drive.note(f"{which} left out: {fault.explanation}")
     return CheckedScans(ranges, nearest, faults)
 
 
@@ -67,24 +68,80 @@ def _claimed_motion(drive: Drive) -> OdometryAtScans:
 
 def _find_faults(ranges: Array, times: Array, motion: OdometryAtScans, runs: Array) -> Array:
     """The bag is on one clock by now, and split where its odometry jumps, so neither of those is a fault."""
-    anew, measured = np.diff(runs, prepend=-1) != 0, motion.stretch >= 0
     dt = np.maximum(np.diff(times, prepend=times[0]), period(times) / 2 + 1e-3)
-    starts = np.arange(0, max(len(times) - _RUN_UP, 1), _PIECE)
-    pieces, faults, repeats = len(starts), np.zeros(len(times), np.uint8), np.zeros(len(times), bool)
-    views, odometer, check = Views.start(pieces), Odometer.start(pieces), ScanCheck.start(pieces)
-    for step in range(min(_PIECE + _RUN_UP, len(times))):
-        rows = np.minimum(starts + step, len(times) - 1)
-        pose, velocity, seen = motion.pose[rows], motion.velocity[rows], ranges[rows]
-        views.clear(anew[rows] | ~measured[rows])
-        fault = odometer.check(pose, velocity, dt[rows], np.zeros_like(velocity), check.ends(seen))
-        fault[fault == Reason.ODOMETRY_JUMPED] = 0
-        due, pose = views.due(dt[rows]), np.nan_to_num(pose)
-        reading = Reading(seen, pose, velocity, np.zeros(pieces), dt[rows], measured[rows])
-        fault = np.maximum(fault, check.check(reading, views, due, in_control=False))
-        views.add(due[fault[due] != Reason.SCANS_FROZEN], seen, seen, pose, velocity[:, 1])
-        counted = (starts + step < len(times)) & ((step >= _RUN_UP) | (starts == 0))
-        faults[rows[counted]], repeats[rows[counted]] = fault[counted], check.repeated_for[counted] > 0
-    return _in_hindsight(faults, repeats, dt)
+    scans = Reading(ranges, np.nan_to_num(motion.pose), motion.velocity, 0 * dt, dt, motion.stretch >= 0)
+    faults, repeats = _scan_by_scan(scans, motion.pose)
+    usable = scans.measured & (faults != Reason.SCANS_FROZEN)
+    anew = (np.diff(runs, prepend=-1) != 0) | np.append(False, ~usable[:-1])
+    doubts = _view_by_view(scans, _views(dt, anew, usable), np.cumsum(anew), repeats)
+    return _in_hindsight(np.maximum(faults, doubts), repeats, dt)
+
+
+def _scan_by_scan(scans: Reading, poses: Array) -> tuple[Array, Array]:
+    """The faults that show from one scan to the next, and which scans repeat the one before."""
+    count = len(poses)
+    starts = np.arange(0, max(count - _RUN_UP, 1), _PIECE)
+    steps = np.minimum(starts + np.arange(min(_PIECE + _RUN_UP, count))[:, None], count - 1)
+    odometer, check, unknown = (
+        Odometer.start(len(starts)),
+        ScanCheck.start(len(starts)),
+        np.zeros((len(starts), 2)),
+    )
+    faults, repeats = np.zeros(steps.shape, np.uint8), np.zeros(steps.shape, bool)
+    for step, rows in enumerate(steps):
+        now = Reading(*(column.take(rows, axis=0) for column in scans))
+        odometer.check(poses.take(rows, axis=0), now.velocity, now.dt, command=unknown, ends=unknown)
+        faults[step], sees = odometer.fault, np.isfinite(now.ranges)
+        faults[step][check.is_frozen(now, sees)] = Reason.SCANS_FROZEN
+        faults[step][check.is_blind(now, sees)] = Reason.LIDAR_BLIND
+        repeats[step] = check.repeated_for > 0
+    faults, repeats = (np.append(part[:_RUN_UP, 0], part[_RUN_UP:].T)[:count] for part in (faults, repeats))
+    return faults, repeats
+
+
+def _views(dt: Array, anew: Array, usable: Array) -> Array:
+    """The rows of the scans that a pilot would have kept as its views."""
+    due, age = np.zeros(len(dt), bool), 0.0
+    for row, step in enumerate(np.where(anew, SPACING, dt).tolist()):
+        if (age := age + step) > SPACING - 0.02:
+            due[row], age = True, 0.0
+    return np.flatnonzero(due & usable)
+
+
+def _view_by_view(scans: Reading, views: Array, runs: Array, repeats: Array) -> Array:
+    """The faults that show when each of the `views` is held against an earlier one of its run."""
+    faults, doubts, robot = np.zeros(len(runs), np.uint8), Doubts.start(1), np.zeros(1, int)
+    compared, in_doubt = np.flatnonzero(~repeats[views]), False
+    ends = np.append(views[compared[1:]], len(runs))
+    for start in range(0, len(compared), _VIEWS_AT_ONCE):
+        batch = compared[start : start + _VIEWS_AT_ONCE]
+        found, under_way = _compare(scans, views, runs, batch)
+        alarming = (found.contradiction > 0) | found.unexplained | found.dark.any(axis=1)
+        for view, alarms in enumerate(alarming.tolist()):
+            if alarms or in_doubt:
+                doubts.weigh(
+                    robot, Findings(*(part[view] for part in found)), under_way[[view]], measured=True
+                )
+                for row in range(views[batch[view]], ends[start + view]):
+                    faults[row] = doubts.doubt(np.isfinite(scans.ranges[row]))[0]
+                in_doubt = faults[row] or doubts.unexplained[0]
+    return faults
+
+
+def _compare(scans: Reading, views: Array, runs: Array, batch: Array) -> tuple[Findings, Array]:
+    """The findings for `views[batch]`, and whether the robot was under way."""
+    rows, before = views[batch], batch[:, None] - np.arange(1, KEPT + 1)
+    kept = views[np.maximum(before, 0)]
+    known = (before >= 0) & (runs[kept] == runs[rows, None])
+    back, under_way = choose_view(
+        np.where(known[..., None], scans.scan_pose[kept], np.nan), scans.scan_pose[rows]
+    )
+    earlier, now = (
+        View(scans.ranges[at], scans.scan_pose[at], scans.velocity[at, 1])
+        for at in (kept[np.arange(len(rows)), back], rows)
+    )
+    earlier.ranges[~known[:, 0]] = np.nan
+    return compare(earlier, now), under_way
 
 
 def _in_hindsight(faults: Array, repeats: Array, dt: Array) -> Array:

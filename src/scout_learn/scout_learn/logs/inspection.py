@@ -100,7 +100,7 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Material, Sketch
     if not problems:
         robot = attempt(find_robot)
         faults = np.zeros(len(drive.streams["scan"]), np.uint8)
-        if robot and (checked := attempt(partial(check_scans, bag, robot=robot))):
+        if robot and (checked := attempt(partial(check_scans, robot=robot))):
             faults, trusted = checked.faults, checked.trusted
             del checked  # a long bag's ranges are worth freeing
         if trusted is not None or not robot:  # with no mount, it can still say how much driving there is
@@ -119,7 +119,7 @@ def inspect_bag(bag: Bag, settings: BagSettings) -> tuple[Json, Material, Sketch
         }
     motions = []
     if robot and trusted is not None and drive.streams.keys() & {"applied", "odom", "pose"} == {"applied"}:
-        motions = attempt(partial(motion_from_scans, bag, robot=robot, trusted=trusted)) or []
+        motions = attempt(partial(motion_from_scans, robot=robot, trusted=trusted)) or []
     motions = motions or attempt(find_motion) or []
     if "applied" in drive.streams and (hold := attempt(lambda _: drive.hold)):
         findings["command_hold"] = {

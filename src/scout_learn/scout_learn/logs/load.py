@@ -86,7 +86,7 @@ def _demonstrations(bag: Bag, settings: BagSettings) -> tuple[Demonstrations, di
     drive = Drive(bag, settings, [*_SCAN_ROLES, *stated])
     drive.require_scans()
     robot = find_robot(drive)
-    ranges, nearest, faults = check_scans(bag, drive, robot)
+    ranges, nearest, faults = check_scans(drive, robot)
     labels = find_labels(drive, faults)
     labels.require_some()
     rows, goals = labels.rows, find_goals(drive, labels.rows)
@@ -110,7 +110,7 @@ def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], Robot | None
             seen = Drive(bag, settings, [*_MOTION_ROLES, "scan", "tf_static", "tf"])
             seen.require_scans()
             robot = find_robot(seen)
-            if motions := motion_from_scans(bag, seen, robot, check_scans(bag, seen, robot).trusted):
+            if motions := motion_from_scans(seen, robot, check_scans(seen, robot).trusted):
                 bag.note("the poses come from its scans, as its odometry is missing or slips")
                 return motions, robot
         except ScoutError as error:
@@ -121,12 +121,12 @@ def _motion(bag: Bag, settings: BagSettings) -> tuple[list[Motion], Robot | None
     return find_motion(drive), robot
 
 
-def motion_from_scans(bag: Bag, drive: Drive, robot: Robot, trusted: Array) -> list[Motion]:
+def motion_from_scans(drive: Drive, robot: Robot, trusted: Array) -> list[Motion]:
     """Nothing if odometry is as good."""
     from scout_learn.logs.place.runs import locate_scans
     from scout_learn.logs.place.true_motion import matched_poses
 
-    matched = matched_poses(locate_scans(bag, drive, robot, trusted))
+    matched = matched_poses(locate_scans(drive, robot, trusted))
     return find_motion(drive, matched) if matched else []
 
 
@@ -134,7 +134,7 @@ def _scans(bag: Bag, settings: BagSettings) -> Scans:
     drive = Drive(bag, settings, [*_SCAN_ROLES, "label"])
     drive.require_scans()
     robot, times = find_robot(drive), drive.streams["scan"].received
-    checked = check_scans(bag, drive, robot)
+    checked = check_scans(drive, robot)
     kept, labels = sound_scans(drive, checked.faults, checked.trusted)
     del drive
     return Scans(robot, times[kept], _compacted(checked.ranges, kept), labels)

@@ -12,12 +12,13 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import between, wrap
 from scout_learn.core.robot import Mount
 from scout_learn.core.sensing.odometry import motion_between
-from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, bin_of, with_neighbours
+from scout_learn.core.sensing.prediction import Surfaces, carried, points_of
+from scout_learn.core.sensing.scan import BIN_WIDTH
 from scout_learn.core.types import Array
 
 _APART = np.array([0.3, 0.3])  # m or rad between two scans that are compared
 _MOST_PAIRS, _FEWEST_PAIRS = 200, 4
-_REACH = 8.0  # m
+_PAIRS_AT_ONCE = 8  # keeps the temporaries in cache
 _NEAR = 0.05  # m from a surface
 _YAWS = wrap(np.radians(np.arange(0, 360, 5.0)))
 _ASKEW = 0.35  # rad of yaw, from which the mount counts as wrong
@@ -33,8 +34,9 @@ def check_mount(ranges: Array, poses: Array, runs: Array, lidar: Mount, source: 
     if len(earlier) < _FEWEST_PAIRS:
         return
     steps = between(poses[earlier], poses[later])
-    fits = np.array(  # (pairs, as it is or mirrored, yaws)
-        [_fits(ranges[a], ranges[b], step, lidar) for a, b, step in zip(earlier, later, steps, strict=True)]
+    parts = np.array_split(np.arange(len(steps)), 1 + len(steps) // _PAIRS_AT_ONCE)
+    fits = np.vstack(
+        [_fits(ranges[earlier[part]], ranges[later[part]], steps[part], lidar) for part in parts]
     )
     # A best fit is flat over several yaws; this finds its middle.
     total = fits.sum(axis=0) @ np.maximum(_ASKEW - np.abs(wrap(_YAWS - _YAWS[:, None])), 0)
@@ -65,18 +67,20 @@ def _pairs(poses: Array, runs: Array) -> tuple[Array, Array]:
     return marks[within], marks[within + 1]
 
 
-def _fits(earlier: Array, later: Array, step: Array, lidar: Mount) -> Array:
-    """The metres of surface (2, yaws) that each mount carries from the earlier scan onto the later."""
-    place, seen = complex(lidar.x, lidar.y), earlier < _REACH
-    points = earlier[seen] * BIN_DIRECTIONS[seen]
-    travel = complex(*step[:2]) + place * (np.exp(1j * step[2]) - 1)  # the lidar's own
-    travels = np.outer([travel, travel.conjugate()], np.exp(1j * _YAWS))
-    back = np.exp(-1j * step[2] * np.array([1, -1]))
-    carried = (points - place - travels[..., None]) * back[:, None, None] + place
-    hit = np.where(later < np.inf, later, np.nan)[None]
-    nearest, farthest = (with_neighbours(hit, pick)[0].take(bin_of(carried)) for pick in (np.fmin, np.fmax))
-    on_surface = (np.abs(carried) > nearest - _NEAR) & (np.abs(carried) < farthest + _NEAR)
-    return on_surface @ (np.abs(points) * BIN_WIDTH)
+def _fits(earlier: Array, later: Array, steps: Array, lidar: Mount) -> Array:
+    """The metres of surface (pairs, as it is or mirrored, yaws) that each mount lays on the later scan."""
+    points, target, place = points_of(earlier), Surfaces.of(later, _NEAR), complex(lidar.x, lidar.y)
+
+    def swing(turn: Array) -> Array:
+        """How much further than the base the lidar travels in a turn."""
+        return place * (np.exp(1j * turn) - 1)
+
+    travel, turn = steps[:, [0]] + 1j * steps[:, [1]] + swing(steps[:, [2]]), steps[:, [2]]  # the lidar's own
+    on_surface = [
+        target.hold(*carried(points, shown * np.exp(1j * _YAWS) - swing(turned), turned))[:, :, 0]
+        for shown, turned in ((travel, turn), (travel.conj(), -turn))
+    ]
+    return np.einsum("spyb,pb->psy", on_surface, np.abs(points) * BIN_WIDTH)
 
 
 def _beats(one: Array, other: Array) -> bool:

@@ -26,25 +26,25 @@ class Moment(NamedTuple):
     resumed: bool  # nothing was recorded for a while before it
 
 
-def moments(bag: Bag, drive: Drive) -> Iterator[Moment]:
+def moments(drive: Drive) -> Iterator[Moment]:
     scans, odometry = drive.streams["scan"], drive.streams.get("odom")
     newest = latest(odometry.received, scans.received) if odometry else np.full(len(scans), -1)
     resumed = np.diff(np.searchsorted(drive.outages, scans.time), prepend=0) > 0
     goals = _goals(drive)
-    for row, ranges in enumerate(_in_time_order(bag, scans)):
+    for row, ranges in enumerate(_in_time_order(drive, scans)):
         first, step, low, high = scans.values[row, :BEAMS].tolist()
         scan = Fields(angle_min=first, angle_increment=step, range_min=low, range_max=high)
-        scan.header, scan.ranges = _header(bag, scans, row), ranges[: int(scans.values[row, BEAMS])]
-        odom = _odometry(bag, odometry, newest[row]) if odometry and newest[row] >= 0 else None
+        scan.header, scan.ranges = _header(drive.bag, scans, row), ranges[: int(scans.values[row, BEAMS])]
+        odom = _odometry(drive.bag, odometry, newest[row]) if odometry and newest[row] >= 0 else None
         x, y = goals[row].tolist()
         yield Moment(scan, odom, None if math.isnan(x) else (x, y), bool(resumed[row]))
 
 
-def _in_time_order(bag: Bag, scans: Stream) -> Iterator[Array]:
+def _in_time_order(drive: Drive, scans: Stream) -> Iterator[Array]:
     """Each scan's ranges. Those that the file holds too early wait for their turn."""
     waiting: dict[int, Array] = {}
     due = 0
-    for rows, ranges in read_ranges(bag, scans):
+    for rows, ranges in read_ranges(drive, scans):
         waiting.update(zip(rows.tolist(), ranges, strict=True))
         while due in waiting:
             yield waiting.pop(due)

@@ -66,7 +66,7 @@ def _read(settings: _Reading, bag: Bag, _: BagSettings) -> tuple[list[Run], list
 class _RecordedTrial:
     def __init__(self, bag: Bag, settings: _Reading) -> None:
         self.drive = Drive(bag, settings, _ROLES)
-        self._bag, self._tolerance, self._streams = bag, settings.goal_tolerance, self.drive.streams
+        self._tolerance, self._streams = settings.goal_tolerance, self.drive.streams
         # In shadow, policy_node says what it would have done, and something else drives.
         self._has_policy = b"policy" in self._drivers(-np.inf, np.inf)
         statuses = self._streams.get("status")
@@ -110,7 +110,7 @@ class _RecordedTrial:
 
     def notes(self, attempts: list[Attempt], runs: list[Run], others: int) -> Iterator[str]:
         if self._contacts is None:
-            unread = [t.name for t in self._bag.counts if re.search("bump|hazard|contact", t.name)]
+            unread = [t.name for t in self.drive.bag.counts if re.search("bump|hazard|contact", t.name)]
             lack = f"no contact can be read from {unread[0]}" if unread else "it has no bumper topic"
             yield f"{lack}, so it cannot show collisions"
         elif stray := np.sum(~np.any([self._contacts_in(attempt) for attempt in attempts], axis=0)):
@@ -197,7 +197,7 @@ class _RecordedTrial:
         if not (scans and self.drive.profile and has_geometry(scans.values).any()):
             return None
         robot, scans = find_robot(self.drive), scans.take(has_geometry(scans.values))
-        ranges = read_binned(self._bag, scans, robot)[0]
+        ranges = read_binned(self.drive, scans, robot)[0]
         gaps = robot.clearance(
             ranges * np.cos(BIN_ANGLES, dtype="f4"), ranges * np.sin(BIN_ANGLES, dtype="f4")
         )

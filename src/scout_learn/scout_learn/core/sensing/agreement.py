@@ -8,9 +8,9 @@ import numpy as np
 from scout_learn.core.reasons import Reason
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.odometry import MAX_AGE, motion_between
-from scout_learn.core.sensing.prediction import compare
+from scout_learn.core.sensing.prediction import Findings, View, choose_view, compare
 from scout_learn.core.sensing.scan import BIN_ANGLES, BINS, with_neighbours
-from scout_learn.core.sensing.views import Views
+from scout_learn.core.sensing.views import KEPT, Views
 from scout_learn.core.types import Array
 
 _CLEAR_STEP = np.array([0.1, 0.2])  # m and rad
@@ -34,7 +34,38 @@ class Reading(NamedTuple):
 
 
 @dataclass
-class ScanCheck(Rows):
+class Doubts(Rows):
+    """What the comparisons with earlier views have shown, held until it is disproved."""
+
+    dark: Array  # (N, BINS) the bins that stopped answering together
+    unexplained: Array  # (N,) views in a row that no motion explains
+    disagreement: Array  # (N,) the `Reason`, or zero
+
+    @classmethod
+    def start(cls, robots: int) -> "Doubts":
+        return cls(np.zeros((robots, BINS), bool), np.zeros(robots, int), np.zeros(robots, np.uint8))
+
+    def weigh(self, rows: Array, found: Findings, moved: Array, measured: Array | bool) -> Array:
+        """Takes in what was found for these rows, and returns those with a fresh disagreement."""
+        self.dark[rows] |= found.dark
+        self.unexplained[rows] = (self.unexplained[rows] + 1) * found.unexplained
+        # A robot that has stopped gives no new evidence, so the fault holds until someone moves it.
+        self.disagreement[rows[found.explained & moved]] = 0
+        fault = np.where(self.unexplained[rows] > 1, Reason.SCANS_DISAGREE_WITH_ODOMETRY, found.contradiction)
+        new = (fault > 0) & measured
+        self.disagreement[rows[new]] = fault[new]
+        return rows[new]
+
+    def doubt(self, sees: Array) -> Array:
+        """The `Reason` (N,) to doubt scans that have a return in these bins, or zero."""
+        if not np.count_nonzero(self.dark):
+            return self.disagreement
+        self.dark[2 * (self.dark & sees).sum(axis=1) > self.dark.sum(axis=1)] = False
+        return np.where(self.dark.any(axis=1), np.uint8(Reason.LIDAR_PARTLY_BLIND), self.disagreement)
+
+
+@dataclass
+class ScanCheck(Doubts):
     """Checks scans against the ones before them, carried by odometry."""
 
     ranges: Array  # (N, BINS) of the last scan
@@ -42,22 +73,17 @@ class ScanCheck(Rows):
     lively: Array  # (N,) nearly every range has once changed from one scan to the next, as real ones do
     repeated_for: Array  # (N,) s
     blind_for: Array  # (N,) s; infinite unless the last hits were all behind the robot
-    dark: Array  # (N, BINS) the bins that stopped answering together
-    unexplained: Array  # (N,) views in a row that no motion explains
-    disagreement: Array  # (N,) the `Reason`, or zero
     disagreed_for: Array  # (N,) s
 
     @classmethod
     def start(cls, robots: int) -> "ScanCheck":
         return cls(
+            **vars(Doubts.start(robots)),
             ranges=np.full((robots, BINS), np.nan, np.float32),
             scan_pose=np.zeros((robots, 3)),
             lively=np.zeros(robots, bool),
             repeated_for=np.zeros(robots),
             blind_for=np.full(robots, np.inf),
-            dark=np.zeros((robots, BINS), bool),
-            unexplained=np.zeros(robots, int),
-            disagreement=np.zeros(robots, np.uint8),
             disagreed_for=np.zeros(robots),
         )
 
@@ -66,17 +92,14 @@ class ScanCheck(Rows):
         fault, sees = np.zeros(len(now.dt), np.uint8), np.isfinite(now.ranges)
         fault[now.scan_age < -MAX_AGE] = Reason.ODOMETRY_LATE
         fault[now.scan_age > MAX_AGE] = Reason.SCANS_LATE
-        fault[self._is_frozen(now, sees)] = Reason.SCANS_FROZEN
+        fault[self.is_frozen(now, sees)] = Reason.SCANS_FROZEN
         if np.count_nonzero(fault):  # such scans cannot be placed, and would go on to contradict sound ones
             views.clear(fault > 0)
         self.disagreed_for += now.dt
         if len(rows := due[self.repeated_for[due] == 0]):
             self._review(now, views, rows, _BRAKING if in_control else 0)
-        fault = np.maximum(fault, self.disagreement)
-        if np.count_nonzero(self.dark):
-            self.dark[2 * (self.dark & sees).sum(axis=1) > self.dark.sum(axis=1)] = False
-            fault[self.dark.any(axis=1)] = Reason.LIDAR_PARTLY_BLIND
-        fault[self._is_blind(now, sees)] = Reason.LIDAR_BLIND
+        fault = np.maximum(fault, self.doubt(sees))
+        fault[self.is_blind(now, sees)] = Reason.LIDAR_BLIND
         return fault
 
     def ends(self, ranges: Array) -> Array:
@@ -85,11 +108,12 @@ class ScanCheck(Rows):
             (self.lively & (self.repeated_for > 0))[:, None], np.nan, ranges[:, _ENDS].min(axis=2)
         )
 
-    def _is_frozen(self, now: Reading, sees: Array) -> Array:
+    def is_frozen(self, now: Reading, sees: Array) -> Array:
         """A simulated lidar with no noise repeats itself too: at rest, and in part beside a straight wall."""
         equal = (now.ranges == self.ranges) & sees
-        repeats, returns = np.count_nonzero(equal, axis=1), np.count_nonzero(sees, axis=1)
-        self.lively |= (10 * repeats < returns) & np.isfinite(self.ranges).any(axis=1)
+        repeats, returns = equal.sum(axis=1, dtype=np.int16), sees.sum(axis=1, dtype=np.int16)
+        if not self.lively.all():
+            self.lively |= (10 * repeats < returns) & np.isfinite(self.ranges).any(axis=1)
         same = (repeats == returns) & (returns > 0) & (self.lively | now.measured)
         if repeats.max() >= _FROZEN_BINS:  # single ranges stay the same by chance, but not five side by side
             runs = with_neighbours(with_neighbours(equal, np.minimum), np.minimum)
@@ -101,7 +125,7 @@ class ScanCheck(Rows):
         moved = (motion_between(self.scan_pose, now.scan_pose) > _CLEAR_STEP).any(axis=1)
         return moved & (self.repeated_for > _REPEATED_FOR)
 
-    def _is_blind(self, now: Reading, sees: Array) -> Array:
+    def is_blind(self, now: Reading, sees: Array) -> Array:
         """An empty scan is a fault, unless the robot has just driven out past the last thing in view."""
         empty = ~np.any(sees, axis=1)
         self.blind_for = np.where(empty, self.blind_for + now.dt, np.where(sees @ _AHEAD, np.inf, 0))
@@ -110,11 +134,10 @@ class ScanCheck(Rows):
         return empty & ((self.blind_for > _OPEN_FIELD_GRACE) | np.isnan(now.ranges).all(axis=1))
 
     def _review(self, now: Reading, views: Views, rows: Array, hold: float) -> None:
-        found = compare(views, rows, now.ranges[rows], now.scan_pose[rows], now.velocity[rows, 1])
-        self.dark[rows] |= found.dark
-        self.unexplained[rows] = (self.unexplained[rows] + 1) * found.unexplained
-        # A robot that has stopped gives no new evidence, so the fault holds until someone moves it.
-        self.disagreement[rows[found.confirmed & (self.disagreed_for[rows] > hold)]] = 0
-        fault = np.where(self.unexplained[rows] > 1, Reason.SCANS_DISAGREE_WITH_ODOMETRY, found.contradiction)
-        new = (fault > 0) & now.measured[rows]
-        self.disagreement[rows[new]], self.disagreed_for[rows[new]] = fault[new], 0
+        scans = View(now.ranges[rows], now.scan_pose[rows], now.velocity[rows, 1])
+        kept = views.poses[rows[:, None], views.slots(rows[:, None], np.arange(KEPT))]
+        back, under_way = choose_view(kept, scans.pose)
+        slots = rows, views.slots(rows, back)
+        found = compare(View(views.ranges[slots], views.poses[slots], views.turn_rates[slots]), scans)
+        moved = under_way & (self.disagreed_for[rows] > hold)
+        self.disagreed_for[self.weigh(rows, found, moved, now.measured[rows])] = 0

@@ -31,7 +31,8 @@ def motion_between(start: Array, end: Array) -> Array:
 
 def is_leap(moved: Array, fastest: Array, elapsed: Array) -> Array:
     """Whether a distance and a turn (N, 2) are more than a robot can make at these speeds (N, 2)."""
-    return (moved > _LEAP + 2 * fastest * elapsed).any(axis=1)
+    too_far = moved > _LEAP + 2 * fastest * elapsed
+    return too_far[:, 0] | too_far[:, 1]
 
 
 @dataclass

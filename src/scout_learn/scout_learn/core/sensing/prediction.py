@@ -10,8 +10,7 @@ import numpy as np
 from scout_learn.core.geometry import wrap
 from scout_learn.core.reasons import Reason
 from scout_learn.core.sensing.odometry import motion_between
-from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, BINS, bin_of, with_neighbours
-from scout_learn.core.sensing.views import KEPT, Views
+from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, BINS, flat_bins, with_neighbours
 from scout_learn.core.types import Array
 
 _REACH = 8.0  # m
@@ -25,97 +24,119 @@ _TRAVELS, _TURNS = np.array([1, 0.6]), np.linspace(-1, 1, 7)
 _WRONG_TRAVELS, _WRONG_TURNS = np.array([0, 1, -1, 1j, -1j]), np.array([0, 1, -1])
 
 
+class View(NamedTuple):
+    """A batch of binned scans, and what odometry said when they were taken."""
+
+    ranges: Array  # (N, BINS)
+    pose: Array  # (N, 3)
+    turn_rate: Array  # (N,)
+
+
 class Findings(NamedTuple):
-    confirmed: Array  # (N,) the robot is moving, and as odometry says
+    explained: Array  # (N,) most of the scan is where odometry says
     contradiction: Array  # (N,) the `Reason`, if another motion explains the scan far better; else zero
     unexplained: Array  # (N,) no motion near odometry's explains it
     dark: Array  # (N, BINS) bins that should have answered, if a quarter of the circle has not
 
 
-class _Target(NamedTuple):
-    """The span of ranges (N, BINS) in which a point lies on what the new scan shows."""
+class Surfaces(NamedTuple):
+    """The span of ranges (N, BINS) in which a point lies on what a scan shows."""
 
     nearest: Array
     farthest: Array
 
-    def holds(self, points: Array) -> Array:
-        """For points (N, ..., BINS)."""
-        index = bin_of(points) + BINS * np.arange(len(points)).reshape(-1, *[1] * (points.ndim - 1))
-        distance = np.abs(points)
-        return (distance > self.nearest.take(index)) & (distance < self.farthest.take(index))
+    @classmethod
+    def of(cls, ranges: Array, tolerance: Array | float) -> "Surfaces":
+        farthest = with_neighbours(np.where(ranges < np.inf, ranges, np.float32(0)), np.maximum)
+        return cls(with_neighbours(ranges, np.fmin) - tolerance, farthest + tolerance)
+
+    def hold(self, index: Array, distance: Array) -> Array:
+        """For points as `carried` gives them."""
+        nearest, farthest = (bound.take(index, mode="wrap") for bound in self)  # the quickest mode
+        return (distance > nearest) & (distance < farthest)
 
 
-def compare(views: Views, rows: Array, ranges: Array, pose: Array, turn_rate: Array) -> Findings:
-    """Each scan is held against the last view taken far enough away, or else against the very last."""
-    slots = views.slots(rows[:, None], np.arange(KEPT))
-    moved = motion_between(views.poses[rows[:, None], slots], pose[:, None])
-    apart = np.any(moved > _TELLING, axis=2)
-    view = rows, slots[np.arange(len(rows)), apart.argmax(axis=1)]
-    earlier, start = views.ranges[view], views.poses[view]
-    seen = earlier < _REACH
-    points = np.where(seen, earlier, np.float32(0)) * BIN_DIRECTIONS
-    travel = (pose[:, 0] - start[:, 0] + 1j * (pose[:, 1] - start[:, 1])) * np.exp(-1j * start[:, 2])
-    turn = wrap(pose[:, 2] - start[:, 2])
+def points_of(ranges: Array) -> Array:
+    """The hits x + iy that are near enough to count. The others lie at zero, and so weigh nothing."""
+    return np.where(ranges < _REACH, ranges, np.float32(0)) * BIN_DIRECTIONS
 
+
+def carried(points: Array, travels: Array, turns: Array) -> tuple[Array, Array]:
+    """Where points (N, BINS) are seen after each of the travels (N, T), and then each of the turns (N, U).
+
+    Gives their flat index in scans (N, BINS), as (N, T, U, BINS), and their distance (N, T, 1, BINS).
+    """
+    points, travels = points[:, None, None], travels.astype(np.complex64)[..., None, None]
+    x, y = points.real - travels.real, points.imag - travels.imag
+    bearings = np.arctan2(y, x) - wrap(turns).astype(np.float32)[:, None, :, None]
+    with np.errstate(invalid="ignore"):  # with no earlier pose, any bin will do
+        return flat_bins(bearings, len(points)), np.sqrt(x * x + y * y)
+
+
+def choose_view(poses: Array, pose: Array) -> tuple[Array, Array]:
+    """Of the poses (N, views, 3), newest first, the first far enough from `pose`, or else the newest.
+
+    Also tells whether the robot is under way.
+    """
+    moved = motion_between(poses, pose[:, None])
+    apart = (moved[..., 0] > _TELLING[0]) | (moved[..., 1] > _TELLING[1])
+    return apart.argmax(axis=1), apart.any(axis=1) & (moved[:, 0] > _TELLING / 10).any(axis=1)
+
+
+def compare(earlier: View, now: View) -> Findings:
+    points, ranges, step = points_of(earlier.ranges), now.ranges, now.pose - earlier.pose
+    travel, turn = (step[:, 0] + 1j * step[:, 1]) * np.exp(-1j * earlier.pose[:, 2]), wrap(step[:, 2])
     tolerance = (0.06 + 0.2 * np.abs(travel[:, None])).astype(np.float32)
-    nearest = with_neighbours(ranges, np.fmin)
-    farthest = with_neighbours(np.where(ranges < np.inf, ranges, np.float32(0)), np.maximum)
-    target = _Target(nearest - tolerance, farthest + tolerance)
-    expected = _carried(points, travel, turn)
-    bins, fits = bin_of(expected), target.holds(expected)
-    answer, surface = np.take_along_axis(nearest, bins, axis=1), np.abs(points) * BIN_WIDTH
+    target = Surfaces.of(ranges, tolerance)
+    index, distance = (part[:, 0, 0] for part in carried(points, travel[:, None], turn[:, None]))
+    there, answer, surface = ranges.take(index), target.nearest.take(index), np.abs(points) * BIN_WIDTH
     # What has passed out of the lidar's view or reach is no evidence, though the walls beside it may fit.
-    there, beyond = np.take_along_axis(ranges, bins, axis=1), np.abs(expected) > farthest.max(axis=1)[:, None]
+    beyond = distance > target.farthest.max(axis=1, keepdims=True) - tolerance
     in_reach = surface * ~(np.isnan(there) | ((there == np.inf) & beyond))
     answered = in_reach * (answer < np.inf)
 
-    total, missed = answered.sum(axis=1), (answered * ~fits).sum(axis=1)
-    contradiction = np.zeros(len(rows), np.uint8)
-    if len(odd := np.flatnonzero(missed > _MORE_THAN_PEOPLE)):
-        rates = np.array([turn_rate, views.turn_rates[view]])
+    total, missed = answered.sum(axis=1), (answered * ~target.hold(index, distance)).sum(axis=1)
+    contradiction = np.zeros(len(ranges), np.uint8)
+    if len(odd := (missed > _MORE_THAN_PEOPLE).nonzero()[0]):
+        rates = np.array([now.turn_rate, earlier.turn_rate])
         slack = (
             _SKID * (np.abs(turn) + np.abs(travel))
-            + _DELAY * np.ptp(rates, 0)
+            + _DELAY * np.abs(rates[0] - rates[1])
             + _JITTER * np.abs(rates).max(0)
         )
         parts = (part[odd] for part in (points, in_reach, travel, turn, slack))
-        explained, contradiction[odd] = _other_motions(_Target(*(part[odd] for part in target)), *parts)
+        explained, contradiction[odd] = _other_motions(Surfaces(*(part[odd] for part in target)), *parts)
         missed[odd] = total[odd] - explained
     unexplained = (missed > 0.75 * total) & (missed > 2 * _MORE_THAN_PEOPLE)
 
-    vanished, dark = seen & (answer == np.inf), np.zeros_like(seen)
+    vanished, dark = (earlier.ranges < _REACH) & (answer == np.inf), np.zeros(ranges.shape, bool)
     wide = (vanished.sum(axis=1) >= BINS // 4) & ((surface * vanished).sum(axis=1) > _MORE_THAN_PEOPLE)
-    for row in np.flatnonzero(wide):
-        dark[row, bins[row, vanished[row]]] = True
-    under_way = apart.any(axis=1) & (moved[:, 0] > _TELLING / 10).any(axis=1)
-    return Findings(under_way & (missed < total / 2), contradiction, unexplained, dark)
-
-
-def _carried(points: Array, travel: Array, turn: Array) -> Array:
-    """Points (..., BINS) as a robot sees them after it has made this travel and turn (...)."""
-    back = np.exp(-1j * turn).astype(np.complex64)
-    return (points - travel.astype(np.complex64)[..., None]) * back[..., None]
+    dark.put(index[vanished & wide[:, None]], True)
+    return Findings(missed < total / 2, contradiction, unexplained, dark)
 
 
 def _other_motions(
-    target: _Target, points: Array, surface: Array, travel: Array, turn: Array, slack: Array
+    target: Surfaces, points: Array, surface: Array, travel: Array, turn: Array, slack: Array
 ) -> tuple[Array, Array]:
     """The surface that the best honest motion explains, and the fault if a wrong one explains far more."""
 
-    def best(travels: Array, turns: Array, counted: Array | bool = True) -> tuple[Array, Array]:
-        fits = target.holds(_carried(points[:, None, None], travels[:, :, None], turns[:, None, :]))
-        fits = (fits & counted).reshape(len(points), -1, BINS)
-        index = (fits * surface[:, None]).sum(axis=2).argmax(axis=1)
-        return fits[np.arange(len(points)), index], index
+    def best(rows: Array | slice, travels: Array, turns: Array, counted: Array | bool) -> tuple[Array, Array]:
+        fits = Surfaces(*(part[rows] for part in target)).hold(*carried(points[rows], travels, turns))
+        fits = (fits & counted).reshape(len(fits), -1, BINS)
+        index = np.einsum("nmb,nb->nm", fits, surface[rows]).argmax(axis=1)
+        return fits[np.arange(len(fits)), index], index
 
-    honest, _ = best(travel[:, None] * _TRAVELS, turn[:, None] + slack[:, None] * _TURNS)
-    travels, turns = travel[:, None] * _WRONG_TRAVELS, turn[:, None] * _WRONG_TURNS
-    # One that is nearly honest could only win by luck.
-    other_way = np.abs(travels - travel[:, None]) > _TELLING[0] * 0.9
-    other_turn = np.abs(turns - turn[:, None]) > slack[:, None] + 2 * BIN_WIDTH
-    wrong, which = best(travels, turns, (other_way[:, :, None] | other_turn[:, None, :])[..., None])
-    only_wrong, only_honest = ((surface * fits).sum(axis=1) for fits in (wrong & ~honest, honest & ~wrong))
-    fault = np.where(which == 0, Reason.WHEELS_SLIP, Reason.SCANS_DISAGREE_WITH_ODOMETRY)
-    return (surface * honest).sum(axis=1), fault * (
-        only_wrong > np.maximum(_MORE_THAN_PEOPLE, 4 * only_honest)
-    )
+    travel, turn, slack = travel[:, None], turn[:, None], slack[:, None]
+    honest, _ = best(slice(None), travel * _TRAVELS, turn + slack * _TURNS, True)
+    explained, fault = (surface * honest).sum(axis=1), np.zeros(len(points), np.uint8)
+    if len(rows := (surface.sum(axis=1) - explained > _MORE_THAN_PEOPLE).nonzero()[0]):
+        travel, turn, slack, honest = travel[rows], turn[rows], slack[rows], honest[rows]
+        travels, turns = travel * _WRONG_TRAVELS, turn * _WRONG_TURNS
+        # One that is nearly honest could only win by luck.
+        other_way = np.abs(travels - travel) > _TELLING[0] * 0.9
+        other_turn = np.abs(turns - turn) > slack + 2 * BIN_WIDTH
+        wrong, which = best(rows, travels, turns, (other_way[:, :, None] | other_turn[:, None, :])[..., None])
+        gained, lost = ((surface[rows] * fits).sum(axis=1) for fits in (wrong & ~honest, honest & ~wrong))
+        reason = np.where(which == 0, Reason.WHEELS_SLIP, Reason.SCANS_DISAGREE_WITH_ODOMETRY)
+        fault[rows] = reason * (gained > np.maximum(_MORE_THAN_PEOPLE, 4 * lost))
+    return explained, fault

@@ -29,18 +29,30 @@ _BIN_OFFSET = np.float32(BINS + 0.51)
 _BINS_A_RADIAN = np.float32(1 / BIN_WIDTH)
 _FOLDED = np.arange(2 * BINS) % BINS
 _FILL_PASSES = 2  # holes up to twice this many bins wide take their neighbours' range
-_ROWS_AT_ONCE = 64  # keeps the temporaries in cache
+_BEAMS_AT_ONCE = 40_000  # keeps the temporaries in cache
 _CELLS = 2048  # round the circle, in the table from a bearing to its beams
 _BESIDE = math.radians(1)  # how far a remembered hit's bearing may be out
 
 
 def bin_of(points: Array) -> Array:
     """The bin of each point x + iy. NaN is given bin 0."""
-    return _bin_at(np.fmax(np.arctan2(points.imag, points.real) * _BINS_A_RADIAN + _BIN_OFFSET, 0))
+    position = np.arctan2(points.imag, points.real) * _BINS_A_RADIAN + _BIN_OFFSET
+    return _FOLDED.take(np.fmax(position, 0).astype(np.intp))
 
 
-def _bin_at(position: Array) -> Array:
-    return _FOLDED.take(position.astype(np.intp))
+def flat_bins(bearings: Array, scans: int) -> Array:
+    """The flat index in (scans, BINS) of bearings (scans, ...) within a full turn of straight ahead."""
+    bins = (bearings * _BINS_A_RADIAN + _BIN_OFFSET).astype(np.int32)
+    starts = np.arange(0, BINS * scans, BINS, dtype=np.int32).reshape(-1, *[1] * (bins.ndim - 1))
+    return (bins - bins // BINS * BINS + starts).astype(np.intp)  # several times as fast as %
+
+
+def is_return(ranges: Array, range_min: Any, range_max: Any) -> Array:
+    """Which ranges stand for a hit. Only -inf means "too close".
+
+    Drivers say "no return" as 0, +inf, NaN, the longest range, or an error code under the shortest.
+    """
+    return (ranges < range_max) & ((ranges >= range_min) | (ranges == -np.inf))
 
 
 def with_neighbours(ranges: Array, pick: Callable[[Array, Array], Array]) -> Array:
@@ -105,11 +117,12 @@ class ScanBinner:
 
         `details`, if given, are a `Scan`'s hits and beams, and are filled in.
         """
-        if len(ranges) <= _ROWS_AT_ONCE:
+        ranges = np.asarray(ranges, np.float32)
+        if len(ranges) <= (at_once := _BEAMS_AT_ONCE // ranges.shape[1]):
             return self._bin(ranges, self._beams, *details)
         shared, parts = self._beams.shape[1] == 1, []
-        for start in range(0, len(ranges), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(ranges), at_once):
+            rows = slice(start, start + at_once)
             beams = self._beams if shared else self._beams[:, rows]
             parts.append(self._bin(ranges[rows], beams, *(part[rows] for part in details)))
         bins, nearest = map(np.concatenate, zip(*parts, strict=True))
@@ -139,21 +152,19 @@ class ScanBinner:
     def _bin(self, ranges: Array, beams: Array, *details: Array) -> tuple[Array, Array]:
         dx, dy, own, farthest, bearing, tie_break = beams
         lidar, rows = self._robot.lidar, np.arange(len(ranges))
-        # Drivers say "no return" as 0, +inf, NaN, the longest range, or an error code under the shortest.
-        # Only -inf means "too close".
-        returned = (ranges < farthest) & ((ranges >= self.range_min) | (ranges == -np.inf))
-        ranges = np.where(returned, ranges, _NOTHING)
+        ranges = np.where(is_return(ranges, self.range_min, farthest), ranges, _NOTHING)
         if lidar.self_hits:  # a post too near to measure gives no return, and hides what is behind it
             ranges = np.where((own > 0) & (ranges == _NOTHING), own, ranges)
         masked = self._clean_near_hits(ranges, beams) if np.count_nonzero(ranges <= self._suspect) else None
         x, y = ranges * dx + np.float32(lidar.x), ranges * dy + np.float32(lidar.y)
-        seen_at = np.arctan2(y, x) if self.place else np.arctan2(dy, dx)  # from the origin, at any range
-        index = _bin_at(seen_at * _BINS_A_RADIAN + _BIN_OFFSET) + BINS * rows[:, None]
+        # From the origin, a beam has one bearing at any range.
+        index = flat_bins(np.arctan2(y, x) if self.place else np.arctan2(dy, dx), len(ranges))
         squared = x * x + y * y
         if masked is not None:
             squared[masked] = ranges[masked] = np.inf
         least = np.full((len(ranges), BINS), np.inf, np.float32)
-        np.minimum.at(least.ravel(), index.ravel(), squared.ravel())
+        # Positive floats are in the same order as their bits, and integers are quicker to compare.
+        np.minimum.at(least.view(np.int32).ravel(), index.ravel(), squared.view(np.int32).ravel())
         if details:
             hits, readings = details
             found = ranges < _NOTHING

@@ -42,7 +42,7 @@ class Drive:
     """`roles` are those of `topics.ROLES` that the caller needs; no other topic is decoded."""
 
     def __init__(self, bag: Bag, settings: BagSettings, roles: Sequence[str]) -> None:
-        self.settings, self.recording = settings, read_recording(bag, settings, roles)
+        self.bag, self.settings, self.recording = bag, settings, read_recording(bag, settings, roles)
         self.note = bag.note
         self.clock = align(self.recording, partial(keep_one_sender, note=bag.note))
         self.streams = self.recording.streams

@@ -1,4 +1,4 @@
-"""One pass over a bag keeps everything but the bulk of the scans, so that memory follows the table."""
+"""One pass over a bag keeps everything, but for the ranges of more scans than memory should hold."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import yaw_of
 from scout_learn.core.robot import MAX_BEAMS
+from scout_learn.core.sensing.scan import is_return
 from scout_learn.core.types import Array, Json
 from scout_learn.logs.align.topics import choose_topics
 from scout_learn.logs.formats import cdr
@@ -18,6 +19,7 @@ from scout_learn.logs.settings import BagSettings
 # The columns of a scan stream. NUMBER counts the topic's messages in the order of the files.
 FIRST_ANGLE, STEP, RANGE_MIN, RANGE_MAX, BEAMS, RETURNS, NUMBER, CHECKSUM = range(8)
 _SAMPLED_SCANS = 300
+_MOST_KEPT = 50_000_000  # ranges, of 4 bytes; more are read again when they are needed
 _TRANSFORM_PERIOD = 10**8  # ns; one transform is kept for each period
 _ROUTE_SPACING = 0.05  # m
 
@@ -58,6 +60,7 @@ class Recording:
     streams: dict[str, Stream]  # by role, without messages that hold non-finite numbers
     transforms: dict[tuple[str, str], Stream]  # by parent and child; position and quaternion
     samples: dict[int, Array]  # the ranges of scans spread over the bag, by NUMBER
+    ranges: list[Array] | None  # those of all the scans, in blocks, unless they are too many
 
     @property
     def base_frame(self) -> str:
@@ -74,13 +77,13 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
     present = [topic for topic, count in bag.counts.items() if count]
     topics = choose_topics(present, settings, roles)
     wanted = [topic for topic in present if topic.name in topics.values() and topic.type_name in cdr.TYPES]
-    stride = 1 + sum(bag.counts[t] for t in wanted if t.name == topics.get("scan")) // _SAMPLED_SCANS
+    scans = _Scans(sum(bag.counts[topic] for topic in wanted if topic.name == topics.get("scan")))
     role_of = {topic: role for role, topic in reversed(topics.items())}
-    counts, samples = dict.fromkeys(role_of, 0), {}
+    counts = dict.fromkeys(role_of, 0)
     batches: dict[str, list[Batch]] = {}
     edges: dict[tuple[str, str], list[Batch]] = {}
     for batch in bag.read(wanted):
-        role, columns, before = role_of[batch.topic], batch.columns, counts[batch.topic]
+        role, columns = role_of[batch.topic], batch.columns
         counts[batch.topic] += len(batch.received)
         values = columns.values
         if role in ("tf", "tf_static"):
@@ -88,12 +91,7 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
                 edges.setdefault(edge, []).append(part)
             continue
         if columns.ranges is not None:
-            values = _scan_summary(values, columns.ranges, before)
-            for row in range(-before % stride, len(values), stride):
-                sample = columns.ranges[row, : int(values[row, BEAMS])]
-                samples[before + row] = np.where(
-                    sample == np.float32(values[row, RANGE_MAX]), np.float32(np.inf), sample
-                )
+            values = scans.add(values, columns.ranges)
         elif role == "plan":
             for row, route in enumerate(values):
                 values[row] = _thinned(route)
@@ -108,7 +106,8 @@ def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Rec
         {role: counts[topic] - len(streams.get(topic, ())) for role, topic in topics.items()},
         {role: streams[topic] for role, topic in topics.items() if streams.get(topic)},
         {edge: stream for edge, parts in edges.items() if (stream := _joined(parts, bag.start))},
-        samples,
+        scans.samples,
+        scans.blocks,
     )
 
 
@@ -121,6 +120,31 @@ def has_geometry(scans: Array) -> Array:
     return (scans[:, BEAMS] > 0) & (scans[:, STEP] != 0)
 
 
+class _Scans:
+    """Keeps the ranges of a sample of the scans, and of all of them while there is room."""
+
+    def __init__(self, expected: int) -> None:
+        self.samples: dict[int, Array] = {}
+        self.blocks: list[Array] | None = []
+        self._count, self._stride = 0, 1 + expected // _SAMPLED_SCANS
+        self._room: Array = np.empty(_MOST_KEPT, np.float32)  # takes memory only as it is filled
+
+    def add(self, geometry: Array, ranges: Array) -> Array:
+        """Gives these scans' rows of the stream."""
+        values = _scan_summary(geometry, ranges, self._count)
+        for row in range(-self._count % self._stride, len(values), self._stride):
+            sample, longest = ranges[row, : int(values[row, BEAMS])], np.float32(values[row, RANGE_MAX])
+            self.samples[self._count + row] = np.where(sample == longest, np.float32(np.inf), sample)
+        self._count += len(values)
+        if self.blocks is not None and ranges.size <= len(self._room):
+            block, self._room = np.split(self._room, [ranges.size])
+            block[:] = ranges.ravel()
+            self.blocks.append(block.reshape(ranges.shape))
+        else:
+            self.blocks, self._room = None, np.empty(0)
+        return values
+
+
 def _scan_summary(geometry: Array, ranges: Array, first_number: int) -> Array:
     if ranges.shape[1] > MAX_BEAMS:
         raise ScoutError(f"a scan has {ranges.shape[1]} beams; the limit is {MAX_BEAMS}")
@@ -128,12 +152,9 @@ def _scan_summary(geometry: Array, ranges: Array, first_number: int) -> Array:
     geometry = np.nan_to_num(geometry, posinf=0, neginf=0)
     farthest = np.where(geometry[:, RANGE_MAX] > 0, geometry[:, RANGE_MAX], 1e6).astype(np.float32)
     nearest = np.maximum(geometry[:, RANGE_MIN], 0.01).astype(np.float32)
-    hits = (ranges < farthest[:, None]) & ((ranges >= nearest[:, None]) | (ranges == -np.inf))
-    returns = hits.sum(axis=1) - hits[:, -1] * (ranges.shape[1] - geometry[:, BEAMS])
-    checksums = [
-        zlib.crc32(scan[: int(beams)].tobytes())
-        for scan, beams in zip(ranges, geometry[:, BEAMS], strict=True)
-    ]
+    hits, beams = is_return(ranges, nearest[:, None], farthest[:, None]), geometry[:, BEAMS].astype(int)
+    returns = hits.sum(axis=1, dtype=np.uint16) - hits[:, -1] * (ranges.shape[1] - beams)
+    checksums = [zlib.crc32(scan[:count]) for scan, count in zip(ranges, beams.tolist(), strict=True)]
     return np.column_stack([geometry, returns, first_number + np.arange(len(ranges)), checksums])
 
 

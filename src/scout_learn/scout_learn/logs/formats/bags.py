@@ -15,7 +15,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import read_yaml
 from scout_learn.core.types import Array
 from scout_learn.logs.formats import cdr, mcap, ros1, sqlite
-from scout_learn.logs.formats.storage import MAX_RECORD_BYTES, Block, Storage, Topic
+from scout_learn.logs.formats.storage import CUT_SHORT, MAX_RECORD_BYTES, Block, Storage, Topic
 
 _PART = re.compile(r"([^.].*?)(?:_(\d+))?\.(?:db3|mcap)(?:\.zstd?)?", re.IGNORECASE)
 _ROS1_ENDINGS = (".bag", ".bag.active")
@@ -112,7 +112,7 @@ class Bag:
         """What is wrong with the recording, as far as it has been read."""
         damage = [f"{name} {storage.damage}" for name, storage in self._storages.items() if storage.damage]
         saved = f"; {self.counts.total()} messages over {(self.end - self.start) / 1e9:.1f} s were saved"
-        return self._problems + [text + (saved if "cut short" in text else "") for text in damage]
+        return self._problems + [text + (saved if CUT_SHORT in text else "") for text in damage]
 
     def note(self, problem: str) -> None:
         """Adds to the problems, which every command passes on to its user."""
@@ -130,7 +130,7 @@ class Bag:
             wanted = {channel for group in channels.values() for channel in group}
             for block in storage.blocks(wanted) if wanted else ():
                 for topic, group in channels.items():
-                    rows = np.flatnonzero(np.isin(block.channel, group, kind="sort"))
+                    rows = np.flatnonzero(np.equal.outer(group, block.channel).any(axis=0))
                     if len(rows):
                         yield Batch(
                             topic.name, block.received[rows], place + rows, _decode(topic, block, rows)
@@ -219,7 +219,7 @@ def _decode(topic: Topic, block: Block, rows: Array) -> cdr.Columns:
     data, start, end, is_ros1 = block.data, block.start[rows], block.end[rows], topic.encoding == "ros1"
     try:
         _check_encodings({topic.encoding})
-        if not is_ros1 and data.startswith(_ZSTD_MAGIC, start[0]):  # each message is compressed by itself
+        if not is_ros1 and data[start[0] : start[0] + 4] == _ZSTD_MAGIC:  # each is compressed by itself
             unpacker = zstandard.ZstdDecompressor()
             packed = [data[low:high] for low, high in zip(start.tolist(), end.tolist(), strict=True)]
             if max(map(zstandard.frame_content_size, packed)) > MAX_RECORD_BYTES >> 4:

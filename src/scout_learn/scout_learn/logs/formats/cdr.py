@@ -9,6 +9,8 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.types import Array
 
+Bytes = bytes | memoryview
+
 _CORRUPT = "a message is corrupt: a length in it points past its end"
 _MAX_PADDED_BYTES = 1 << 28
 
@@ -24,7 +26,7 @@ class Columns(NamedTuple):
     message: Array | None = None  # which message each row came from, where they differ
 
 
-def gather(data: bytes, at: Array, dtype: str, count: int = 1) -> Array:
+def gather(data: Bytes, at: Array, dtype: str, count: int = 1) -> Array:
     """(len(at), count) numbers from any byte offsets."""
     width = np.dtype(dtype).itemsize * count
     if not width or not len(at):
@@ -37,7 +39,7 @@ def gather(data: bytes, at: Array, dtype: str, count: int = 1) -> Array:
 class _Cursor:
     """A place in each of many messages. Nothing is read or allocated before its length is checked."""
 
-    data: bytes
+    data: Bytes
     at: Array
     end: Array
     origin: Array  # what alignment is counted from
@@ -53,7 +55,7 @@ class _Cursor:
         """Step over `count` items of `size` bytes, and return where they begin."""
         start = self.at if self.ros1 or size == 1 else self.at + ((self.origin - self.at) & (size - 1))
         self.at = start + size * count
-        if (self.at > self.end).any():
+        if np.count_nonzero(self.at > self.end):
             raise ScoutError(_CORRUPT)
         return start
 
@@ -95,7 +97,7 @@ class _Cursor:
         return seconds.astype(np.int64) * 10**9 + nanoseconds, self.text()
 
     def _native(self, values: Array) -> Array:
-        if self.big_endian.any():
+        if np.count_nonzero(self.big_endian):
             values[self.big_endian] = values[self.big_endian].byteswap()
         return values
 
@@ -182,7 +184,7 @@ def _map(cursor: _Cursor) -> Columns:
     if (counts != sizes.prod(axis=1)).any():
         raise ScoutError("a map is corrupt: its cells do not fill its width and height")
     cells = (
-        np.frombuffer(cursor.data, np.int8, count, start).reshape(size[::-1])
+        np.frombuffer(cursor.data, np.int8, count, start).reshape(size[::-1]).copy()
         for start, count, size in zip(cursor.skip(1, counts), counts, sizes, strict=True)
     )
     return Columns(np.fromiter(zip(resolutions[:, 0], origins, cells, strict=True), object), *header)
@@ -246,7 +248,7 @@ _DECODERS: dict[str, Callable[[_Cursor], Columns]] = {
 TYPES = frozenset(_DECODERS)
 
 
-def decode(type_name: str, data: bytes, start: Array, end: Array, *, ros1: bool = False) -> Columns:
+def decode(type_name: str, data: Bytes, start: Array, end: Array, *, ros1: bool = False) -> Columns:
     """The messages that lie in `data` from each `start` to its `end`."""
     cursor = _Cursor(data, start, end, start + 4, np.zeros(len(start), bool), ros1)
     if not ros1:

@@ -6,19 +6,22 @@ import zlib
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 
-import numpy as np
-
 from scout_learn.core.types import Array
-from scout_learn.logs.formats.cdr import gather
+from scout_learn.logs.formats.cdr import Bytes, gather
 from scout_learn.logs.formats.storage import (
     BLOCK_BYTES,
+    CORRUPT_CHUNK,
+    CUT_SHORT,
     DECOMPRESSION_ERRORS,
     MAX_RECORD_BYTES,
     Block,
+    Piece,
     Storage,
     Survey,
     Topic,
     decompress,
+    packed,
+    whole_records,
 )
 
 MAGIC = b"\x89MCAP0\r\n"
@@ -55,19 +58,11 @@ class McapFile(Storage):
         return survey if survey and survey.counts.keys() <= named else None
 
     def blocks(self, channels: Collection[int] | None) -> Iterator[Block]:
-        pieces, starts, size = [], [], 0
-        for piece, offsets in self._pieces():
-            pieces.append(piece)
-            starts.append(np.array(offsets, np.int64) + size)
-            size += len(piece)
-            if size >= BLOCK_BYTES:
-                yield from self._block(b"".join(pieces), np.concatenate(starts))
-                pieces, starts, size = [], [], 0
-        if pieces:
-            yield from self._block(b"".join(pieces), np.concatenate(starts))
+        for data, at in packed(self._pieces()):
+            yield from self._block(data, at)
 
-    def _pieces(self) -> Iterator[tuple[bytes, list[int]]]:
-        """Runs of whole records, from chunks or from between them, and where each record begins."""
+    def _pieces(self) -> Iterator[Piece]:
+        """The records in each chunk, and those between chunks."""
         size, loose = self.path.stat().st_size, bytearray()
         with self.path.open("rb") as file:
             at, opcode = file.seek(len(MAGIC)), None
@@ -86,24 +81,24 @@ class McapFile(Storage):
                 elif opcode not in (_SCHEMA, _CHANNEL, _MESSAGE):
                     file.seek(at)
         if opcode not in (_DATA_END, _FOOTER):
-            self.damage = "is cut short"
+            self.damage = CUT_SHORT
         if loose:
             yield bytes(loose), _walk(loose)[0]
 
-    def _unpack(self, chunk: bytes, whole: bool) -> Iterator[tuple[bytes, list[int]]]:
+    def _unpack(self, chunk: bytes, whole: bool) -> Iterator[Piece]:
         try:
             size, crc, name_length = struct.unpack_from("<16xQII", chunk)
             method = chunk[32 : 32 + name_length].decode()
-            records = decompress(method, chunk[40 + name_length :], size)[:size]
+            records = decompress(method, memoryview(chunk)[40 + name_length :], size)[:size]
             offsets, end = _walk(records)
             if whole and (end != size or (crc and crc != zlib.crc32(records))):
                 raise ValueError("the chunk is not as it was written")
         except (struct.error, *DECOMPRESSION_ERRORS):
-            self.damage = "has a corrupt chunk, which was left out"
+            self.damage = CORRUPT_CHUNK
         else:
             yield records, offsets
 
-    def _block(self, data: bytes, at: Array) -> Iterator[Block]:
+    def _block(self, data: Bytes, at: Array) -> Iterator[Block]:
         opcode = gather(data, at, "u1")[:, 0]
         for start in at[(opcode == _SCHEMA) | (opcode == _CHANNEL)].tolist():
             with suppress(struct.error):
@@ -115,7 +110,7 @@ class McapFile(Storage):
             channel, received = gather(data, at + 9, "<u2")[:, 0], gather(data, at + 15, "<i8")[:, 0]
             yield Block(data, channel, received, at + _MESSAGE_HEAD, end)
 
-    def _declare(self, data: bytes, at: int) -> None:
+    def _declare(self, data: Bytes, at: int) -> None:
         """Take note of the record at `at`, if it is a schema or a channel."""
         if data[at] == _SCHEMA:
             self._types[struct.unpack_from("<H", data, at + 9)[0]] = _text(data, at + 11)[0]
@@ -125,18 +120,15 @@ class McapFile(Storage):
             self.topics[channel] = Topic.normalised(name, self._types.get(schema, ""), _text(data, after)[0])
 
 
-def _walk(records: bytes | bytearray) -> tuple[list[int], int]:
-    """Where each whole record begins, and where the last one ends."""
+def _walk(records: Bytes | bytearray) -> tuple[list[int], int]:
     offsets, at, length_at = [], 0, struct.Struct("<xQ").unpack_from
     with suppress(struct.error, OverflowError):  # running off the end is quicker than testing for it
         while True:
             offsets.append(at)
             at += length_at(records, at)[0] + 9
-    if offsets[-1] > len(records):
-        offsets.pop()
-    return offsets[:-1], offsets[-1]
+    return whole_records(offsets, len(records))
 
 
-def _text(data: bytes, at: int) -> tuple[str, int]:
+def _text(data: Bytes, at: int) -> tuple[str, int]:
     end = at + 4 + struct.unpack_from("<I", data, at)[0]
-    return data[at + 4 : end].decode(errors="replace"), end
+    return str(data[at + 4 : end], errors="replace"), end

@@ -3,7 +3,7 @@
 import bz2
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,10 +13,14 @@ import numpy as np
 import zstandard
 
 from scout_learn.core.types import Array
+from scout_learn.logs.formats.cdr import Bytes
 
-BLOCK_BYTES = 1 << 22  # enough messages to decode side by side, and few enough to stay in cache
+BLOCK_BYTES = 1 << 23  # enough messages to decode side by side, and few enough to stay in cache
 MAX_RECORD_BYTES = 1 << 30
 DECOMPRESSION_ERRORS = (zstandard.ZstdError, RuntimeError, OSError, ValueError)
+CORRUPT_CHUNK, CUT_SHORT = "has a corrupt chunk, which was left out", "is cut short"
+
+Piece = tuple[Bytes, list[int]]  # whole records, and where each begins
 
 
 class Topic(NamedTuple):
@@ -31,16 +35,16 @@ class Topic(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Messages of any topics, in the file's order."""
+    """Messages of any topics, in the file's order. The next block may overwrite `data`."""
 
-    data: bytes
+    data: Bytes
     channel: Array
     received: Array  # ns
     start: Array  # offsets in `data`
     end: Array
 
     @classmethod
-    def of(cls, channels: Sequence[int], times: Sequence[int], messages: Sequence[bytes]) -> "Block":
+    def of(cls, channels: Sequence[int], times: Sequence[int], messages: Sequence[Bytes]) -> "Block":
         sizes = np.fromiter(map(len, messages), np.int64, len(messages))
         end = np.cumsum(sizes)
         return cls(b"".join(messages), np.array(channels), np.array(times, np.int64), end - sizes, end)
@@ -76,7 +80,31 @@ class Storage(ABC):
         return survey
 
 
-def decompress(method: str, data: bytes, size: int) -> bytes:
+def packed(pieces: Iterable[Piece]) -> Iterator[tuple[memoryview, Array]]:
+    """Pieces joined into blocks, all in one buffer: fresh memory costs more than reading the file does."""
+    buffer, starts, size = memoryview(b""), list[Array](), 0
+    for piece, offsets in pieces:
+        if size and size + len(piece) > len(buffer):
+            yield buffer[:size], np.concatenate(starts)
+            starts, size = [], 0
+        if len(piece) > len(buffer):
+            buffer = np.empty(max(len(piece), BLOCK_BYTES), np.uint8).data
+        if offsets:
+            buffer[size : size + len(piece)] = piece
+            starts.append(np.array(offsets) + size)
+            size += len(piece)
+    if size:
+        yield buffer[:size], np.concatenate(starts)
+
+
+def whole_records(offsets: list[int], size: int) -> tuple[list[int], int]:
+    """Of a walk that ran off the end, where each whole record begins, and where the last one ends."""
+    if offsets[-1] > size:
+        offsets.pop()
+    return offsets[:-1], offsets[-1]
+
+
+def decompress(method: str, data: Bytes, size: int) -> Bytes:
     """At most `size` bytes, and as many as there are if the data is cut short."""
     if method in ("", "none"):
         return data

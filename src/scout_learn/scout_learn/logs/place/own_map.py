@@ -13,7 +13,6 @@ from scout_learn.logs.align.frames import odom_frame_in
 from scout_learn.logs.align.recording import frame_name, planar
 from scout_learn.logs.align.topics import choose_topics
 from scout_learn.logs.formats import cdr
-from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.place.mapping import RESOLUTION, Grid
 
 _FREE_BELOW, _WALL_ABOVE = 25, 65  # per cent, as in map_saver
@@ -43,11 +42,11 @@ class OwnMap(NamedTuple):
         return grid._replace(cells=np.where(proved | (known == Cell.UNSEEN), grid.cells, known))
 
 
-def read_own_map(bag: Bag, drive: Drive) -> OwnMap | None:
+def read_own_map(drive: Drive) -> OwnMap | None:
     """The last message on `map`, if the bag also has odometry and a transform from that frame to its."""
-    present = [topic for topic, count in bag.counts.items() if count]
+    present = [topic for topic, count in drive.bag.counts.items() if count]
     name, last = choose_topics(present, drive.settings, ["scan", "map"]).get("map"), None
-    for batch in bag.read([topic for topic in present if topic[:2] == (name, cdr.MAP)]):
+    for batch in drive.bag.read([topic for topic in present if topic[:2] == (name, cdr.MAP)]):
         last = batch.columns
     if last is None or last.frame is None or not drive.has_odometry:
         return None

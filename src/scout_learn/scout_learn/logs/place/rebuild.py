@@ -54,10 +54,10 @@ def _rebuild(bag: Bag, settings: BagSettings, likely: Robot | None) -> Place:
     if not (drive.profile or find_mount(drive.recording)):
         drive.profile = drive.recorded_profile = likely
     scans, robot = drive.streams["scan"], find_robot(drive)
-    checked = check_scans(bag, drive, robot)
+    checked = check_scans(drive, robot)
     commands, takeovers = _demonstrated(drive, checked.faults)
-    runs = locate_scans(bag, drive, robot, checked.trusted, takeovers)
-    own_map = read_own_map(bag, drive)
+    runs = locate_scans(drive, robot, checked.trusted, takeovers)
+    own_map = read_own_map(drive)
     found = [stretch for run in runs if not run.lost for stretch in cut(run, body, own_map)]
     chosen = spread([takeovers[stretch.rows].max() for stretch in found], _MOST_STRETCHES)
     tried = [part for index in chosen for part in found[index].mended()]

@@ -12,7 +12,6 @@ from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.guides import Guide, commanded, odometry_at
 from scout_learn.logs.align.recording import BEAMS, STEP
 from scout_learn.logs.align.series import longest_step, period, stretches
-from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.place.sweeps import read_sweeps
 from scout_learn.logs.place.tracking import Timing, Track, find_timing, follow
 
@@ -35,15 +34,13 @@ class Run(NamedTuple):
         return self._replace(rows=self.rows[part], track=self.track.take(part))
 
 
-def locate_scans(
-    bag: Bag, drive: Drive, robot: Robot, trusted: Array, wanted: Array | bool = False
-) -> list[Run]:
+def locate_scans(drive: Drive, robot: Robot, trusted: Array, wanted: Array | bool = False) -> list[Run]:
     """The `trusted` scans. Of a very long drive, blocks spread over it: first those with any `wanted`."""
     scans, parts = drive.streams["scan"], _choose_scans(drive, trusted, wanted)
     if not parts:
         return []
     chosen = np.concatenate(parts)
-    everything = read_sweeps(bag, scans.take(chosen), robot)
+    everything = read_sweeps(drive, scans.take(chosen), robot)
     sweeps = [everything.take(np.searchsorted(chosen, rows)) for rows in parts]
     wheels = [odometry_at(drive, rows[0]) for rows in parts]
     claimed = [own or commanded(drive, part.time) for own, part in zip(wheels, sweeps, strict=True)]

@@ -9,9 +9,9 @@ from transforms3d.euler import euler2mat
 
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
+from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.recording import BEAMS, FIRST_ANGLE, RANGE_MAX, RANGE_MIN, STEP, Stream
 from scout_learn.logs.binning import read_ranges
-from scout_learn.logs.formats.bags import Bag
 
 _ENOUGH_BEAMS = 360  # a lidar with twice as many or more is thinned
 
@@ -60,11 +60,11 @@ class Sweeps:
         return Rays(*starts, np.cos(pointing), np.sin(pointing), self.ranges)
 
 
-def read_sweeps(bag: Bag, scans: Stream, robot: Robot) -> Sweeps:
+def read_sweeps(drive: Drive, scans: Stream, robot: Robot) -> Sweeps:
     usual = int(np.median(scans.values[:, BEAMS]))
     count = math.ceil(usual / max(usual // _ENOUGH_BEAMS, 1))
     ranges, bearings = np.empty((2, len(scans), count), np.float32)
-    for rows, raw in read_ranges(bag, scans):
+    for rows, raw in read_ranges(drive, scans):
         summaries = scans.values[rows]
         beams = (np.arange(count) * summaries[:, [BEAMS]] / count).astype(int)
         angles = (summaries[:, [FIRST_ANGLE]] + summaries[:, [STEP]] * beams).astype(np.float32)
