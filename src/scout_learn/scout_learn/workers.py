@@ -9,11 +9,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.settings import setting
 from scout_learn.core.types import Progress
 
-WORKERS_HELP = "processes to use; 0 is one for each core"
 Task = Callable[[], Any]
 _Seeds = TypeVar("_Seeds", range, list[int])
+
+
+def workers_setting() -> Any:
+    return setting(0, "processes to use; 0 is one for each core", low=0, high=1024)
 
 
 def chunked(seeds: _Seeds, size: int) -> list[_Seeds]:

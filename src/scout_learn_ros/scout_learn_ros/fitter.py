@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.outputs import check_files, reserved_files
-from scout_learn.core.settings import declarations, setting
+from scout_learn.core.settings import declarations, seed_setting, setting
 from scout_learn.jobs import learn
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.habits import Habits
@@ -28,7 +28,7 @@ class Settings(Habits, BagSettings):
     silence: float = setting(
         3.0, "when listening, fit once scans have stopped for this long", unit="s", low=0.1
     )
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
 
 class Fitter(JobNode):

@@ -53,6 +53,10 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata | {"common": common, "writes": writes})
 
 
+def seed_setting() -> Any:
+    return setting(0, "seed of all that is random", low=0, high=2**31)
+
+
 class Declared(NamedTuple):
     """One setting, as the command line, the nodes and the docs see it."""
 

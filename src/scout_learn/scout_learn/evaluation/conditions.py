@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.robot import ROBOT_HELP, Robot
-from scout_learn.core.settings import BaseSettings, setting
+from scout_learn.core.settings import BaseSettings, seed_setting, setting
 
 if TYPE_CHECKING:
     from scout_learn.core.models.dynamics import Dynamics
@@ -25,7 +25,7 @@ class SimulationSettings(BaseSettings):
         "auto", "rude has dark patches, late scans, and zero for too close; auto is rude, but for BARN"
     )
     dynamics: Path | None = setting(None, "move like the robot that this dynamics model was fitted to")
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
     def resolved_lidar(self, robot: Robot) -> str:
         """`lidar`, with auto replaced by what the world's rules say."""

@@ -64,7 +64,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     verdict["settings"] = {name: value for name, value in settings.as_json().items() if name != "report"}
     verdict["hashes"] = {str(path): fingerprint(path) for path in paths}
     if settings.report:
-        from scout_learn.report.pages import write_comparison
+        from scout_learn.report.evaluation_pages import write_comparison
 
         summary, command = _summary(verdict, loaded, settings), again("compare", settings, report=None)
         write_comparison(settings.report, summary, verdict, loaded, command)
@@ -145,9 +145,11 @@ def _next_step(verdict: Json, loaded: list[Json], settings: Settings) -> NextSte
     if loaded:
         saved = list(zip(loaded, settings.results, strict=True))
         return next_steps.after_evaluations(saved, verdict, bool(settings.report))
-    if not verdict["stop"]:
-        purpose = f"add {verdict['unit']}s to each side, and ask again with a test that allows repeated looks"
+    if not verdict["stop"] and verdict["unit"] == "run":
+        purpose = "add runs to each side, and ask again with the test that allows a look after every one"
         return NextStep(purpose, again("compare", settings, sequential=True))
+    if not verdict["stop"]:
+        return NextStep("add seeds to each side, and ask again", again("compare", settings))
     if not settings.report:
         page = unused("comparison.html", outside=settings.results)
         return NextStep("keep the evidence as a page", again("compare", settings, report=page))

@@ -11,11 +11,11 @@ from pathlib import Path
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import EVALUATION, LEARNT, OWN_BAG
 from scout_learn.core.files import is_vacant
-from scout_learn.core.settings import BaseSettings, setting
+from scout_learn.core.settings import BaseSettings, seed_setting, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.report import learning, outcomes
 from scout_learn.report.commands import scout, unused
-from scout_learn.report.text import NextStep, Summary
+from scout_learn.report.text import Block, NextStep, Summary
 
 _MARKER = ".scout-demo"  # in a folder whose contents a later demo may replace
 _CONTENTS = {"bags/expert": OWN_BAG, "drive": OWN_BAG, "evaluation.json": EVALUATION, **LEARNT}
@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     episodes: int = setting(
         200, "episodes in a round, and unseen corridors that each policy drives", low=5, high=100_000
     )
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
@@ -111,11 +111,11 @@ def _nodes_sentence(nodes: Json | None) -> str:
 
 def describe(result: Json, settings: Settings) -> Summary:
     recorded, learnt, evaluation = result["simulate"], result["learn"], result["evaluation"]
-    details = [
+    details: list[Block] = [
         f"It learnt from {recorded['seconds']:.0f} s of a simulated driver, in {recorded['out']}.",
         *learning.habit_blocks(learnt),
         *learning.score_blocks(learnt),
-        next(outcomes.outcome_blocks(outcomes.entries(evaluation))),
+        outcomes.outcome_table(outcomes.entries(evaluation)),
         evaluation["comparison"]["sentence"],
         _nodes_sentence(result["nodes"]),
         f"Open {result['report']}. For your own robot, give `scout learn` your bag and --robot.",

@@ -16,7 +16,7 @@ from scout_learn.report import next_steps, outcomes, verdicts
 from scout_learn.report.text import Summary
 from scout_learn.stats.gate import Gate
 from scout_learn.stats.verdict import LETTERS
-from scout_learn.workers import WORKERS_HELP, in_order
+from scout_learn.workers import in_order, workers_setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +29,7 @@ class Settings(Gate, RunRule, Conditions):
         None, "save the result, for `scout compare` and `scout replay`, as this JSON file", writes=EVALUATION
     )
     report: Path | None = setting(None, "write this HTML page", writes=PAGE)
-    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
+    workers: int = workers_setting()
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
@@ -72,7 +72,7 @@ def conclude(result: Json, settings: Settings) -> None:
     if settings.out:
         results.save(result, settings.out)
     if settings.report:
-        from scout_learn.report.pages import write_evaluation
+        from scout_learn.report.evaluation_pages import write_evaluation
 
         write_evaluation(settings.report, describe(result, settings), result)
 

@@ -11,7 +11,7 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.numerals import number
 from scout_learn.core.records import Motion
 from scout_learn.core.robot import Robot
-from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.settings import REQUIRED, seed_setting, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.dynamics.fitting import choose_model, fit_models, split_tracks
 from scout_learn.learn.dynamics.manoeuvres import missing_manoeuvres
@@ -37,7 +37,7 @@ class Settings(BagSettings):
     plot: Path | None = setting(
         None, "a picture of the true and the predicted trajectories to write", writes=PLOT
     )
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:

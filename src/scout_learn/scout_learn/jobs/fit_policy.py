@@ -11,7 +11,7 @@ from scout_learn.core.types import Json, Progress, silent
 from scout_learn.learn.leakage import check_unseen
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report import next_steps, outcomes
-from scout_learn.report.bags import GOALS
+from scout_learn.report.inspection import GOALS
 from scout_learn.report.text import Block, Summary, Table, cell
 from scout_learn.training.plain_clone import CloneSettings, clone, drive_corridors
 

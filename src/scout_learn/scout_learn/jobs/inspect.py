@@ -7,8 +7,7 @@ from scout_learn.core.file_kinds import PLOT
 from scout_learn.core.settings import REQUIRED, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report import bags as in_words
-from scout_learn.report import next_steps
+from scout_learn.report import inspection, next_steps
 from scout_learn.report.commands import scout, unused
 from scout_learn.report.text import Command, NextStep, Summary
 
@@ -28,9 +27,9 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.training.readiness import MODELS, assess
 
     if settings.plot:
-        from scout_learn.report import figures, inspection
+        from scout_learn.report import bag_plot, figures
 
-        inspection.check_count(len(find_bags(settings.bags)))
+        bag_plot.check_count(len(find_bags(settings.bags)))
     outcomes = for_each_bag(inspect_bag, settings.bags, settings, progress)
     bags, materials = [], {path: material for path, (_, material, _) in outcomes.results.items()}
     for path, (findings, material, _) in outcomes.results.items():
@@ -43,13 +42,15 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     bags += [blank_findings(path) | nothing | {"problems": [why]} for path, why in outcomes.errors.items()]
     if settings.plot:
         sketches = {str(path): sketch for path, (*_, sketch) in outcomes.results.items()}
-        figures.save(inspection.draw(sketches), settings.plot)
+        figures.save(bag_plot.draw(sketches), settings.plot)
     return {"bags": bags, **together, "plot": settings.plot and str(settings.plot)}
 
 
 def describe(result: Json, settings: Settings) -> Summary:
-    details = [*in_words.blocks(result), *([f"Drew {result['plot']}."] if result["plot"] else [])]
-    return Summary(in_words.headline(result), in_words.notes(result), details, _next_step(result, settings))
+    details = [*inspection.blocks(result), *([f"Drew {result['plot']}."] if result["plot"] else [])]
+    return Summary(
+        inspection.headline(result), inspection.notes(result), details, _next_step(result, settings)
+    )
 
 
 def _next_step(result: Json, settings: Settings) -> NextStep:

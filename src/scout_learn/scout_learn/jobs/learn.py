@@ -8,14 +8,14 @@ from pathlib import Path
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import LEARNT
 from scout_learn.core.folders import atomic_contents
-from scout_learn.core.settings import REQUIRED, setting
+from scout_learn.core.settings import REQUIRED, seed_setting, setting
 from scout_learn.core.types import Json, Progress, silent
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report import learning, next_steps
 from scout_learn.report.commands import again, unused
 from scout_learn.report.text import NextStep, Summary
 from scout_learn.sim.drivers.habits import Habits
-from scout_learn.workers import WORKERS_HELP, Task, in_order
+from scout_learn.workers import Task, in_order, workers_setting
 
 _SCENES_DRAWN = 6
 
@@ -28,8 +28,8 @@ class Settings(Habits, BagSettings):
     out: Path = setting(REQUIRED, "the folder for the models, robot.yaml, scenes and report", writes=LEARNT)
     rounds: int = setting(5, "rounds of practice", low=1, high=1000)
     episodes: int = setting(250, "episodes in a round; fewer for a very slow driver", low=5, high=100_000)
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
-    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
+    seed: int = seed_setting()
+    workers: int = workers_setting()
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:

@@ -21,7 +21,7 @@ from scout_learn.report.commands import again, given
 from scout_learn.report.text import NextStep, Summary, Table
 from scout_learn.stats.verdict import LETTERS
 from scout_learn.training.dagger import Recipe, train
-from scout_learn.workers import WORKERS_HELP
+from scout_learn.workers import workers_setting
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +33,7 @@ class Settings(BaseSettings):
         writes={"study.json": STUDY, "report.html": PAGE, "models/*": NEW, "results/*": NEW},
     )
     seed: int = setting(0, "the first training seed", low=0, high=2**30)
-    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
+    workers: int = workers_setting()
     scheduler: str | None = setting(None, "run on the Dask cluster at this address")
 
 
@@ -44,7 +44,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
 
 def _conduct(settings: Settings, out: Path, progress: Progress) -> Json:
-    from scout_learn.report.pages import write_study
+    from scout_learn.report.evaluation_pages import write_study
 
     plan = read_plan(settings.file, Recipe)
     inputs = [path for part in (*plan.recipes.values(), plan.test) for path in files_of(part)]
@@ -92,4 +92,6 @@ def _next_step(study: Json, settings: Settings) -> NextStep:
     recipe = study["recipes"][LETTERS.index(study["challenger"]) if study["verdict"].startswith("run") else 0]
     model = Path(study["out"], recipe["runs"][0]["model"])
     step = next_steps.evaluate_beside_dwa(model, **given(Conditions.parse(study["test"])))
-    return step._replace(purpose=f"test a model of {recipe['name']} beside the classical planner dwa")
+    return step._replace(
+        purpose=f"test a model of the recipe {recipe['name']} beside the classical planner dwa"
+    )

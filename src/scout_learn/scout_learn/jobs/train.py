@@ -15,13 +15,13 @@ from scout_learn.report.outcomes import OUTCOME_HEADINGS
 from scout_learn.report.text import Block, Summary, Table
 from scout_learn.sim.drivers.habits import Habits
 from scout_learn.training.dagger import OUTCOMES, Recipe, train
-from scout_learn.workers import WORKERS_HELP
+from scout_learn.workers import workers_setting
 
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Habits, Recipe):
     out: Path = setting(REQUIRED, "the policy file to write", writes=POLICY)
-    workers: int = setting(0, WORKERS_HELP, low=0, high=1024)
+    workers: int = workers_setting()
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:

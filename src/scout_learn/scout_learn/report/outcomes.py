@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from scout_learn.core.numerals import counted
 from scout_learn.core.types import Json
-from scout_learn.report.text import Block, Table, cell, explained, percent, tally
+from scout_learn.report.text import Block, Table, cell, explained, percent, spanned, tally
 from scout_learn.report.verdicts import labels
 
 OUTCOME_HEADINGS = {
@@ -85,19 +85,20 @@ def crashes(labelled: Sequence[tuple[str, Json]]) -> list[str]:
     ]
 
 
+def outcome_table(labelled: Sequence[tuple[str, Json]]) -> Table:
+    kinds = [kind for kind in OUTCOME_HEADINGS if kind != "error" or crashes(labelled)]
+    columns = ["policy", "episodes", *(OUTCOME_HEADINGS[kind] for kind in kinds)]
+    rows = []
+    for label, policy in labelled:
+        rows.append([label, policy["episodes"], *(percent(policy[kind]) for kind in kinds)])
+        if score := policy.get("score"):
+            rows[-1].append(spanned(score["mean"], score["low"], score["high"], ".3f"))
+    return Table("Outcomes, with 95% intervals", columns + ["BARN score"] * ("score" in labelled[0][1]), rows)
+
+
 def outcome_blocks(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
     yield from _roaming(labelled)
-    kinds = [kind for kind in OUTCOME_HEADINGS if kind != "error" or crashes(labelled)]
-    scored = "score" in labelled[0][1]
-    yield Table(
-        "Outcomes, with 95% intervals",
-        ["policy", "episodes", *(OUTCOME_HEADINGS[kind] for kind in kinds)] + ["BARN score"] * scored,
-        [
-            [label, policy["episodes"], *(percent(policy[kind]) for kind in kinds)]
-            + ([_with_interval(policy["score"])] if scored else [])
-            for label, policy in labelled
-        ],
-    )
+    yield outcome_table(labelled)
     if endings := [[label, tally(policy["endings"])] for label, policy in labelled if "endings" in policy]:
         yield Table("How the episodes ended", ["policy", "episodes"], endings)
     yield Table(
@@ -133,7 +134,3 @@ def _roaming(labelled: Sequence[tuple[str, Json]]) -> Iterator[Block]:
             ["policy", "driven without contact (m)", "time stuck", *likeness],
             rows,
         )
-
-
-def _with_interval(mean: Json) -> str:
-    return f"{mean['mean']:.3f}" + ("" if mean["low"] is None else f" ({mean['low']:.3f}–{mean['high']:.3f})")

@@ -67,6 +67,11 @@ def percent(share: dict[str, float]) -> str:
     return f"{share['rate']:.1%} ({share['low']:.1%}–{share['high']:.1%})"
 
 
+def spanned(value: float, low: float | None, high: float | None, form: str) -> str:
+    """Any other figure with its interval, if it has one."""
+    return cell(value, form) + ("" if low is None else f" ({cell(low, form)} to {cell(high, form)})")
+
+
 def explained(r2: float | None) -> str:
     """R² as the share of the variation that a model explains. How far it is below zero tells nothing."""
     return "none" if r2 is not None and r2 <= 0 else cell(r2, ".1%")

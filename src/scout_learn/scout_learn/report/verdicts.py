@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from scout_learn.core.types import Json
-from scout_learn.report.text import Block, Table, cell, percent, tally
+from scout_learn.report.text import Block, Table, cell, percent, spanned, tally
 from scout_learn.stats.wording import gap_text, p_text
 
 _FIELD_MEASURES = {
@@ -36,7 +36,7 @@ def verdict_blocks(verdict: Json) -> Iterator[Block]:
                 [
                     label,
                     side["n"],
-                    _spanned(side["mean"], side["low"], side["high"], form),
+                    spanned(side["mean"], side["low"], side["high"], form),
                     cell(side["std"], form),
                 ]
                 for label, side in zip(labels(verdict), verdict["candidates"], strict=True)
@@ -71,11 +71,7 @@ def _gap(contest: Json, prefix: str, form: str) -> str | None:
     if (p := contest.get(f"{prefix}p_value")) is None:
         return None
     gap, low, high = (contest[prefix + key] for key in ("difference", "low", "high"))
-    return f"{_spanned(gap, low, high, form)}, {p_text(p)}"
-
-
-def _spanned(value: float, low: float | None, high: float | None, form: str) -> str:
-    return cell(value, form) + ("" if low is None else f" ({cell(low, form)} to {cell(high, form)})")
+    return f"{spanned(gap, low, high, form)}, {p_text(p)}"
 
 
 def _field_blocks(verdict: Json) -> Iterator[Block]:

@@ -16,11 +16,10 @@ from scout_learn.stats.contest import Candidate, Contest, Design, Rule, measure
 from scout_learn.stats.gaps import Gap
 from scout_learn.stats.intervals import mean_interval, wilson
 from scout_learn.stats.permutation import holm, smallest_p
-from scout_learn.stats.wording import cautions, gap_text, p_text, sentence
+from scout_learn.stats.wording import FAILING, cautions, gap_text, p_text, sentence
 
 LETTERS = string.ascii_uppercase
 _POWER = 0.8  # the chance that the suggested number of seeds settles the question
-_FAILING = 0.5  # a success rate below this
 _ROUNDING = 1 - 1e-9
 
 
@@ -122,10 +121,10 @@ def _decide(contest: Contest, sides: tuple[Json, Json], design: Design, rule: Ru
             f"at least the {gap_text(rule.min_effect, design.rates)} that matters"
         )
         return _unless_it_collides(contest, lead > 0, "score", reason, design, rule)
-    if design.rates and max(side["mean"] for side in sides) < _FAILING:
+    if design.rates and max(side["mean"] for side in sides) < FAILING:
         a, b = sides
         reason = f"both fail, reaching the goal {b['mean']:.1%} and {a['mean']:.1%} of the time"
-        return _Decision("both fail", reason, stop=max(side["success"]["high"] for side in sides) < _FAILING)
+        return _Decision("both fail", reason, stop=max(side["success"]["high"] for side in sides) < FAILING)
     if cost and _is_clear(cost, rule.min_effect * max(cost.means), rule):
         behind = lead if cost.difference > 0 else -lead
         if behind <= 0 or behind < rule.min_effect * _ROUNDING:

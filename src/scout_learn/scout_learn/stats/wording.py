@@ -8,6 +8,8 @@ from scout_learn.core.numerals import number
 from scout_learn.core.types import Json
 from scout_learn.stats.contest import Candidate
 
+FAILING = 0.5  # a success rate below this
+
 
 def sentence(verdict: Json) -> str:
     a, *others = verdict["candidates"]
@@ -65,7 +67,7 @@ def _win(verdict: Json, a: Json, b: Json) -> Iterator[str]:
             else f"interventions a run against {number(other, 3)}"
         )
     yield f"{'Keep' if winner is a else 'Run'} {_named(winner)}: {claim} for {_named(loser)}, {p_text(p)}"
-    if verdict["rates"] and max(a["mean"], b["mean"]) < 0.5:
+    if verdict["rates"] and max(a["mean"], b["mean"]) < FAILING:
         yield "both fail more often than they succeed"
     winners = [
         contest["challenger"] for contest in verdict["contests"] if contest["verdict"].startswith("run")
@@ -79,7 +81,7 @@ def _collisions(verdict: Json) -> str:
         if not collision:
             return "not known"
         if verdict["unit"] in ("seed", "world"):
-            return f"{100 * collision['rate']:.3g}%"
+            return f"{number(100 * collision['rate'], 3)}%"
         unknown = f" (not known in {collision['unknown']:,})" if collision["unknown"] else ""
         return f"{collision['count']:,.0f} in {collision['n']:,} {verdict['unit']}s{unknown}"
 

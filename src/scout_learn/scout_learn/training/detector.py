@@ -12,7 +12,7 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.models.detector import Detector
 from scout_learn.core.models.features import Features
 from scout_learn.core.robot import Robot, load_robot
-from scout_learn.core.settings import setting
+from scout_learn.core.settings import seed_setting, setting
 from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.learn import blockage
 from scout_learn.learn.blockage import Labelled
@@ -41,7 +41,7 @@ class DetectorSettings(BagSettings):
         None, "in place of recall, the costs of a miss and of a false alarm", low=1e-9
     )
     episodes: int = setting(2000, "corridors to simulate, where there are no labels", low=20, high=100_000)
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -12,7 +12,7 @@ from scout_learn.core.files import fingerprint
 from scout_learn.core.models.features import Observation
 from scout_learn.core.models.policy import LearnedPolicy
 from scout_learn.core.records import Demonstrations
-from scout_learn.core.settings import BaseSettings, setting
+from scout_learn.core.settings import BaseSettings, seed_setting, setting
 from scout_learn.core.types import Array, Json, Progress
 from scout_learn.learn.choice import choose
 from scout_learn.learn.cloning import FAMILIES, Candidate, Cloner, Rows, held_out_scores
@@ -29,7 +29,7 @@ class CloneSettings(BaseSettings):
     )
     rollouts: int = setting(100, "simulated corridors driven, to choose and to score", low=0, high=10_000)
     refit: bool = setting(False, "after scoring, fit again with the test rows too")
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
 
 def clone(

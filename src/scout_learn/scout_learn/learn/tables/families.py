@@ -10,7 +10,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.network import Network
-from scout_learn.core.settings import BaseSettings, setting
+from scout_learn.core.settings import BaseSettings, seed_setting, setting
 from scout_learn.core.types import Array
 from scout_learn.learn.estimators import evenly, fit_lwlr, fit_network, fit_ridge, fit_softmax
 from scout_learn.learn.splits import Split
@@ -35,7 +35,7 @@ class Tuning(BaseSettings):
     epochs: float | None = setting(None, "passes of mini-batch training", low=0.01, high=10_000)
     batch: int = setting(200, "rows in a mini-batch", low=1)
     rate: float | None = setting(None, "the learning rate", low=1e-15, high=1e6)
-    seed: int = setting(0, "seed of all that is random", low=0, high=2**31)
+    seed: int = seed_setting()
 
 
 class Fitted(NamedTuple):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scout_learn.core.errors import ScoutError
+from scout_learn.core.numerals import counted
 from scout_learn.core.types import Json
 from scout_learn.evaluation.results import FAILURES_KEPT
 from scout_learn.evaluation.trial import Trial
@@ -79,7 +80,8 @@ def _failures(sides: Sequence[tuple[str, Sequence[_Run]]]) -> Exhibit:
         seeds = ", ".join(map(str, failed[:_SEEDS_LISTED])) + " and more" * (len(failed) > _SEEDS_LISTED)
         total = sum(policy["episodes"] for _, policy in runs)
         items.append(
-            f"{label} failed {len(failed):,} of {total:,} episodes." + f" Seeds: {seeds}." * bool(failed)
+            f"{label} failed {len(failed):,} of {counted(total, 'episode')}."
+            + f" Seeds: {seeds}." * bool(failed)
         )
         paths = [(result, failure) for result, policy in runs for failure in policy["failures"]]
         try:
