@@ -83,12 +83,13 @@ class Player(ScoutNode):
 
     def _events(self, bag: Bag) -> Iterator[_Event]:
         picks = {name: value for name, value in vars(self.settings).items() if name.endswith("_topic")}
-        topics = [topic for topic, count in bag.counts.items() if count]
         reading = BagSettings(namespace=self.settings.bag_namespace, **picks)
-        chosen = choose_topics(topics, reading, list(_PLAYED))
+        chosen = choose_topics(bag.topics, reading, list(_PLAYED))
         if "scan" not in chosen:
             raise ScoutError("has no LaserScan to play; see what it holds with `scout inspect`")
-        sources = {role: [topic for topic in topics if topic.name == name] for role, name in chosen.items()}
+        sources = {
+            role: [topic for topic in bag.topics if topic.name == name] for role, name in chosen.items()
+        }
         streams = [self._stream(role, bag.read(sources[role])) for role in _PLAYED if role in sources]
         if "odom" in chosen and not chosen.keys() & {"goal_pose", "plan"}:
             self.log.info(

@@ -14,7 +14,7 @@ from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import odom_frame_in
 from scout_learn.logs.align.recording import Stream, frame_name
-from scout_learn.logs.align.series import latest, longest_step, period
+from scout_learn.logs.align.series import latest_or_first, longest_step, period
 
 _MOMENT = 1.0  # s; a goal that is replaced sooner was never attempted
 
@@ -49,7 +49,7 @@ def find_attempts(drive: Drive, tolerance: float) -> Iterator[Attempt]:
     if "odom" not in drive.streams:
         raise ScoutError("has no Odometry messages, so it cannot show a run; record odom too")
     odometry, goals = drive.streams["odom"], _goals(drive)
-    in_force = goals.take(np.maximum(latest(goals.heard, odometry.time), 0))
+    in_force = goals.take(latest_or_first(goals.heard, odometry.time))
     remaining = np.hypot(*(_in_odom(drive, in_force, odometry.time) - odometry.values[:, :2]).T)
     resets = np.union1d(drive.resets, drive.clock.jumps)
     starts = goals.heard[_begins_anew(drive, goals, resets, tolerance)]
@@ -92,7 +92,7 @@ def _goals(drive: Drive) -> _Goals:
     goals = _Goals(*map(np.concatenate, zip(*parts, strict=True)))
     own = (goals.frames == drive.recording.base_frame) & (goals.frames != "")  # as the robot then stood
     odometry = drive.streams["odom"]
-    poses = odometry.values[np.maximum(latest(odometry.time, goals.heard[own]), 0), :3]
+    poses = odometry.values[latest_or_first(odometry.time, goals.heard[own]), :3]
     goals.points[own], goals.frames[own] = to_world(poses, goals.points[own]), ""
     return goals.take(np.argsort(goals.heard, kind="stable"))
 
@@ -113,7 +113,7 @@ def _begins_anew(drive: Drive, goals: _Goals, resets: Array, tolerance: float) -
     """Which messages are new goals, and no repeats."""
     points, odometry = _in_odom(drive, goals, goals.heard), drive.streams["odom"]
     moved = np.hypot(*np.diff(points, axis=0).T)
-    robot = odometry.values[np.maximum(latest(odometry.time, goals.heard[1:]), 0), :2]
+    robot = odometry.values[latest_or_first(odometry.time, goals.heard[1:]), :2]
     under_way = np.hypot(*(points[:-1] - robot).T) > tolerance
     # A delay on the way to the recorder is no silence, where the stamps can tell.
     silence = np.where(np.diff(goals.stamp) > 0, np.diff(goals.stamp), np.diff(goals.heard))

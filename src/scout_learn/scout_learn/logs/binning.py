@@ -1,11 +1,12 @@
 """The scans' ranges, once the mount is known and so are the scans worth keeping."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import MAX_BEAMS, Robot
 from scout_learn.core.sensing.scan import BINS, ScanBinner
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
@@ -21,6 +22,8 @@ from scout_learn.logs.align.recording import (
 )
 from scout_learn.logs.align.series import stretches
 from scout_learn.logs.formats import cdr
+
+_ANGLES_AT_ONCE = MAX_BEAMS  # keeps the temporaries in cache
 
 
 def read_ranges(drive: Drive, scans: Stream) -> Iterator[tuple[Array, Array]]:
@@ -53,7 +56,15 @@ def read_binned(drive: Drive, scans: Stream, robot: Robot) -> tuple[Array, Array
 def bin_scans(summaries: Array, ranges: Array, robot: Robot) -> tuple[Array, Array]:
     """Scans with the same range limits, each by its own angles."""
     geometry = summaries[:, : BEAMS + 1]
-    geometry = geometry[:1] if (geometry == geometry[0]).all() else geometry
-    beams = np.minimum(np.arange(ranges.shape[1]), geometry[:, [BEAMS]] - 1)
+    if (geometry == geometry[0]).all():
+        return _binner(geometry[:1], ranges.shape[1], robot).with_nearest(ranges)
+    parts = np.array_split(np.arange(len(ranges)), math.ceil(ranges.size / _ANGLES_AT_ONCE))
+    binned = (_binner(geometry[rows], ranges.shape[1], robot).with_nearest(ranges[rows]) for rows in parts)
+    bins, nearest = map(np.concatenate, zip(*binned, strict=True))
+    return bins, nearest
+
+
+def _binner(geometry: Array, width: int, robot: Robot) -> ScanBinner:
+    beams = np.minimum(np.arange(width), geometry[:, [BEAMS]] - 1)
     angles = geometry[:, [FIRST_ANGLE]] + geometry[:, [STEP]] * beams
-    return ScanBinner(robot, angles, geometry[0, RANGE_MIN], geometry[0, RANGE_MAX]).with_nearest(ranges)
+    return ScanBinner(robot, angles, geometry[0, RANGE_MIN], geometry[0, RANGE_MAX])

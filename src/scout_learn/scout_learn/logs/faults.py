@@ -41,10 +41,9 @@ def check_scans(drive: Drive, robot: Robot) -> CheckedScans:
     scans = drive.streams["scan"]
     ranges, nearest = read_binned(drive, scans, robot)
     motion = _claimed_motion(drive)
-    runs = np.cumsum(drive.breaks(scans, drive.resets) | (np.diff(motion.stretch, prepend=-1) != 0))
-    faults = _find_faults(ranges, scans.time, motion, runs)
+    faults = _find_faults(ranges, scans.time, motion, drive.runs)
     placed = (faults <= Reason.SCANS_DISAGREE_WITH_ODOMETRY) & np.isfinite(motion.pose[:, 0])
-    runs = runs + np.cumsum(np.diff(placed, prepend=True) | ~placed)
+    runs = drive.runs + np.cumsum(np.diff(placed, prepend=True) | ~placed)
     source = "odometry" if drive.has_odometry else "commands"
     check_mount(ranges, np.nan_to_num(motion.pose), runs, robot.lidar, source)
     for fault in map(Reason, np.unique(faults[faults > 0])):

@@ -10,10 +10,9 @@ from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import odom_frame_in
 from scout_learn.logs.align.recording import Stream, frame_name
-from scout_learn.logs.align.series import latest, stretches
+from scout_learn.logs.align.series import latest, latest_or_first, scattered, stretches
 
 _HINDSIGHT = 1.0, 3.0  # m along the path
-_GOLDEN_RATIO = 0.618034  # its multiples spread evenly, with no seed to keep
 _NEW_EPISODE = 1.0  # s by which a new episode's goal may come before its odometry
 
 
@@ -52,7 +51,7 @@ def _in_hindsight(drive: Drive, rows: Array) -> Array:
     state = drive.odometry_at_scans
     goals = np.full((len(rows), 2), np.nan)
     stretch_of, times, poses = state.stretch[rows], drive.streams["scan"].time[rows], state.pose[rows]
-    ahead = _HINDSIGHT[0] + (_HINDSIGHT[1] - _HINDSIGHT[0]) * (_GOLDEN_RATIO * np.arange(len(rows)) % 1)
+    ahead = _HINDSIGHT[0] + (_HINDSIGHT[1] - _HINDSIGHT[0]) * scattered(len(rows))
     for number, stretch in enumerate(drive.odometry):
         inside = slice(*np.searchsorted(stretch_of, [number, number + 1]))
         goals[inside] = to_local(poses[inside], hindsight(stretch, times[inside], ahead[inside]))
@@ -71,7 +70,7 @@ def _stated(drive: Drive, stream: Stream, rows: Array) -> Array:
         inside = np.flatnonzero(current & (stream.frames[sent] == frame))
         poses, messages = state.pose[rows[inside]], sent[inside]
         if frame_name(frame) == drive.recording.base_frame != "":  # relative to the robot when it was sent
-            origin = state.pose[np.maximum(latest(scans.heard, stream.heard[messages]), 0)]
+            origin = state.pose[latest_or_first(scans.heard, stream.heard[messages])]
             poses = between(origin, poses)
         elif (odom := odom_frame_in(drive.recording, frame_name(frame), heard[inside])) is not None:
             poses = compose(odom, poses)
@@ -88,8 +87,14 @@ def _stated(drive: Drive, stream: Stream, rows: Array) -> Array:
 def _along_plans(plans: Array, in_force: Array, poses: Array) -> Array:
     """The look-ahead point at each pose, on the plan that was then in force."""
     points = np.full((len(poses), 2), np.nan)
-    for rows in stretches(np.diff(in_force, prepend=-1) != 0):
-        if len(plan := plans[in_force[rows.start]]):
-            route = Routes([plan], poses[rows][:1])
-            points[rows] = [route.follow(pose[None, :2]).goal[0] for pose in poses[rows]]
+    parts = [
+        rows for rows in stretches(np.diff(in_force, prepend=-1) != 0) if len(plans[in_force[rows.start]])
+    ]
+    if parts:  # the plans are followed side by side, as a batch of robots
+        rows, ends = np.array([(part.start, part.stop) for part in parts]).T
+        routes = Routes(list(plans[in_force[rows]]), poses[rows])
+        while len(rows):
+            points[rows] = routes.follow(poses[rows, :2]).goal
+            routes.keep(more := rows + 1 < ends)
+            rows, ends = rows[more] + 1, ends[more]
     return points

@@ -14,7 +14,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import wrap
 from scout_learn.core.robot import BUILT_IN, Lidar, Robot, load_robot
 from scout_learn.core.settings import declarations
-from scout_learn.logs.align.commands import is_moving
+from scout_learn.logs.align.commands import is_moving, is_under_way
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import find_mount, missing_link
 from scout_learn.logs.align.recording import (
@@ -131,7 +131,7 @@ def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]
 
 def _self_hits(drive: Drive, reach: float) -> tuple[tuple[float, float, float], ...]:
     scans, samples = drive.streams["scan"], drive.recording.samples
-    moving = is_moving(drive.odometry_at_scans.velocity / 4)  # clear of the odometry's noise
+    moving = is_under_way(drive.odometry_at_scans.velocity)
     if not moving.any() and (sent := drive.streams.get("applied")):
         moving = np.append(is_moving(sent.values), False)[latest(sent.heard, scans.heard)]
     rows = scans.values[moving & has_geometry(scans.values) & np.isin(scans.values[:, NUMBER], list(samples))]

@@ -15,7 +15,7 @@ from scout_learn.core.settings import setting
 from scout_learn.core.types import Array, Progress
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.recording import has_geometry
-from scout_learn.logs.align.series import latest
+from scout_learn.logs.align.series import latest_or_first
 from scout_learn.logs.attempts import Attempt, find_attempts
 from scout_learn.logs.binning import read_binned
 from scout_learn.logs.each_bag import for_each_bag
@@ -158,7 +158,7 @@ class _RecordedTrial:
         """Who drove at `start`, and after it up to `end`. A logger may find the topic late."""
         if not (driver := self._streams.get("driver")):
             return []
-        first, last = np.maximum(latest(driver.heard, np.array([start, end])), 0)
+        first, last = latest_or_first(driver.heard, np.array([start, end]))
         return driver.values[first : last + 1].tolist()
 
     def _was_off(self, time: float) -> bool:

@@ -14,7 +14,7 @@ from transforms3d.euler import euler2mat
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import wrap
-from scout_learn.core.robot import MAX_BEAMS, Robot
+from scout_learn.core.robot import MAX_BEAMS, Lidar, Robot
 from scout_learn.core.types import Array
 
 BINS = 120
@@ -55,6 +55,20 @@ def is_return(ranges: Array, range_min: Any, range_max: Any) -> Array:
     return (ranges < range_max) & ((ranges >= range_min) | (ranges == -np.inf))
 
 
+def beam_geometry(lidar: Lidar, angles: Array, range_max: float) -> tuple[Array, Array, Array, Array]:
+    """Each beam's direction x, y in the base frame, and the ranges between which it sees the surroundings."""
+    axes = euler2mat(lidar.roll, lidar.pitch, lidar.yaw).astype(np.result_type(angles, np.float32))
+    cos, sin = np.cos(angles), np.sin(angles)
+    dx, dy, dz = (row[0] * cos + row[1] * sin for row in axes)
+    own, farthest = np.zeros_like(cos), np.full_like(cos, range_max if range_max > 0 else _NOTHING)
+    for start, end, distance in lidar.self_hits:
+        turned = angles - start
+        own[turned - math.tau * np.floor(turned / math.tau) <= (end - start) % math.tau] = distance
+    if lidar.z > 0:  # a tilted lidar's hits on the floor are no obstacle
+        farthest = np.minimum(farthest, 0.9 * lidar.z / np.maximum(-dz, 1e-9))
+    return dx, dy, own, farthest
+
+
 def with_neighbours(ranges: Array, pick: Callable[[Array, Array], Array]) -> Array:
     """What `pick` makes of each bin (N, BINS) and the two beside it."""
     ring = np.concatenate([ranges[:, -1:], ranges, ranges[:, :1]], axis=1)
@@ -88,21 +102,13 @@ class ScanBinner:
         if angles.shape[-1] > MAX_BEAMS:
             raise ScoutError(f"a scan has {angles.shape[-1]} beams; the limit is {MAX_BEAMS}")
         lidar = robot.lidar
-        axes = euler2mat(lidar.roll, lidar.pitch, lidar.yaw)
-        cos, sin = np.cos(angles), np.sin(angles)
-        dx, dy, dz = (row[0] * cos + row[1] * sin for row in axes)
-        own = np.zeros(angles.shape)
-        for start, end, distance in lidar.self_hits:
-            own[(angles - start) % math.tau <= (end - start) % math.tau] = distance
-        farthest = np.full(angles.shape, range_max if range_max > 0 else _NOTHING)
-        if lidar.z > 0:  # a tilted lidar's hits on the floor are no obstacle
-            farthest = np.minimum(farthest, 0.9 * lidar.z / np.maximum(-dz, 1e-9))
+        dx, dy, own, farthest = beam_geometry(lidar, angles, range_max)
         self._robot, self.place = robot, np.complex64(complex(lidar.x, lidar.y))
         self.range_min, self.range_max = np.float32(max(range_min, 0.01)), range_max or lidar.range_max
         # The shift puts a beam that points straight back at +π, however its angle was rounded.
         bearing = wrap(np.arctan2(dy, dx) - 1e-4) + 1e-4
         # Equal ranges are common. This picks among them by direction, which no mount changes.
-        tie_break = 1e-4 * ((bearing + 1e-4) % math.tau)
+        tie_break = 1e-4 * (bearing + 1e-4 + math.tau * (bearing < -1e-4))
         columns = [dx, dy, own, farthest, bearing, tie_break]
         self._beams = np.array(columns, np.float32).reshape(len(columns), -1, angles.shape[-1])
         # Hits beyond this are neither too close nor the robot itself, and need no second look.

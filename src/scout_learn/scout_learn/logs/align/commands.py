@@ -128,5 +128,10 @@ def as_held(commands: Stream, hold: float, outages: Array) -> tuple[Array, Array
     return times[order], np.concatenate(values)[order]
 
 
+def is_under_way(measured: Array) -> Array:
+    """Moving, clear of the noise in measured velocities."""
+    return is_moving(measured / 4)
+
+
 def is_moving(velocities: Array) -> Array:
     return np.any(np.abs(velocities) > _AT_REST, axis=1)

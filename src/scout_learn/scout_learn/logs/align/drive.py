@@ -20,7 +20,7 @@ from scout_learn.logs.align.recording import (
     read_recording,
 )
 from scout_learn.logs.align.senders import keep_one_sender, require_one_path
-from scout_learn.logs.align.series import latest, longest_step, period, pose_at, stretches
+from scout_learn.logs.align.series import latest_or_first, longest_step, period, pose_at, stretches
 from scout_learn.logs.formats.bags import Bag
 from scout_learn.logs.settings import BagSettings
 
@@ -120,13 +120,19 @@ class Drive:
             span = stretch.time[0] - (1e-3 if follows else slack), stretch.time[-1] + slack
             inside = slice(*np.searchsorted(times, span))
             state.pose[inside] = pose_at(stretch.time, stretch.values, times[inside])
-            state.velocity[inside] = stretch.values[np.maximum(latest(stretch.time, times[inside]), 0), 3:]
+            state.velocity[inside] = stretch.values[latest_or_first(stretch.time, times[inside]), 3:]
             state.stretch[inside] = number
         return state
 
     @cached_property
     def has_odometry(self) -> bool:
         return "scan" in self.streams and bool(np.mean(self.odometry_at_scans.stretch >= 0) >= 0.5)
+
+    @cached_property
+    def runs(self) -> Array:
+        """A number for each scan, which changes wherever the scans or the odometry break."""
+        stretch = self.odometry_at_scans.stretch
+        return np.cumsum(self.breaks(self.streams["scan"], self.resets) | (np.diff(stretch, prepend=-1) != 0))
 
     def breaks(self, stream: Stream, cuts: Array) -> Array:
         """The rows that follow a gap, a jump of the clock or one of `cuts`."""

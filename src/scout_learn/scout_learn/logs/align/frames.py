@@ -11,7 +11,7 @@ from scout_learn.core.geometry import compose, wrap
 from scout_learn.core.robot import Mount
 from scout_learn.core.types import Array
 from scout_learn.logs.align.recording import Recording, planar
-from scout_learn.logs.align.series import latest
+from scout_learn.logs.align.series import latest_or_first
 
 
 def find_mount(recording: Recording) -> Mount | None:
@@ -55,7 +55,7 @@ def odom_frame_in(recording: Recording, frame: str, at: Array) -> Array | None:
         return None
     for child, parent in pairwise(chain[: chain.index(frame) + 1]):
         edge = recording.transforms[parent, child]
-        pose = compose(planar(edge.values)[np.maximum(latest(edge.heard, at), 0)], pose)
+        pose = compose(planar(edge.values)[latest_or_first(edge.heard, at)], pose)
     return pose
 
 

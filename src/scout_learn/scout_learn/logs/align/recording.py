@@ -74,9 +74,8 @@ def frame_name(raw: bytes) -> str:
 
 
 def read_recording(bag: Bag, settings: BagSettings, roles: Sequence[str]) -> Recording:
-    present = [topic for topic, count in bag.counts.items() if count]
-    topics = choose_topics(present, settings, roles)
-    wanted = [topic for topic in present if topic.name in topics.values() and topic.type_name in cdr.TYPES]
+    topics = choose_topics(bag.topics, settings, roles)
+    wanted = [topic for topic in bag.topics if topic.name in topics.values() and topic.type_name in cdr.TYPES]
     scans = _Scans(sum(bag.counts[topic] for topic in wanted if topic.name == topics.get("scan")))
     role_of = {topic: role for role, topic in reversed(topics.items())}
     counts = dict.fromkeys(role_of, 0)

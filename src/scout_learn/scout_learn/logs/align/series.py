@@ -23,6 +23,15 @@ def latest(times: Array, at: Array) -> Array:
     return np.searchsorted(times, at + SAME_INSTANT, side="right") - 1
 
 
+def latest_or_first(times: Array, at: Array) -> Array:
+    return np.maximum(latest(times, at), 0)
+
+
+def scattered(count: int) -> Array:
+    """Numbers from 0 to 1, of which any first few lie evenly: multiples of the golden ratio need no seed."""
+    return np.arange(count) * 0.618034 % 1
+
+
 def least_ahead(values: Array, rows: int) -> Array:
     """The minimum over each row and the `rows` after it."""
     values, reach = values.copy(), 0

@@ -108,6 +108,11 @@ class Bag:
             raise ScoutError(f"no message could be read: {self.problems[0]}; restore it or record again")
 
     @property
+    def topics(self) -> list[Topic]:
+        """Those that have messages."""
+        return list(+self.counts)
+
+    @property
     def problems(self) -> list[str]:
         """What is wrong with the recording, as far as it has been read."""
         damage = [f"{name} {storage.damage}" for name, storage in self._storages.items() if storage.damage]

@@ -97,7 +97,8 @@ class Sheet:
     @cached_property
     def _mark(self) -> str:
         """The file's decimal mark, or nothing if its cells do not agree on one."""
-        numbers = {cell: _readings(cell) for column in self.columns for cell in column[: 10 * _SAMPLE]}
+        cells = {cell for column in self.columns for cell in column[: 10 * _SAMPLE]}
+        numbers = {cell: _readings(cell) for cell in cells}
         shown = {mark for readings in numbers.values() if len(readings) == 1 for mark in readings}
         if (
             not shown

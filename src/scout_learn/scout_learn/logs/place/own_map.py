@@ -44,9 +44,8 @@ class OwnMap(NamedTuple):
 
 def read_own_map(drive: Drive) -> OwnMap | None:
     """The last message on `map`, if the bag also has odometry and a transform from that frame to its."""
-    present = [topic for topic, count in drive.bag.counts.items() if count]
-    name, last = choose_topics(present, drive.settings, ["scan", "map"]).get("map"), None
-    for batch in drive.bag.read([topic for topic in present if topic[:2] == (name, cdr.MAP)]):
+    name, last = choose_topics(drive.bag.topics, drive.settings, ["scan", "map"]).get("map"), None
+    for batch in drive.bag.read([topic for topic in drive.bag.topics if topic[:2] == (name, cdr.MAP)]):
         last = batch.columns
     if last is None or last.frame is None or not drive.has_odometry:
         return None

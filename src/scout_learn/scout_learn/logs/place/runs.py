@@ -7,11 +7,11 @@ from scipy.ndimage import median_filter
 
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import is_moving
+from scout_learn.logs.align.commands import is_under_way
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.guides import Guide, commanded, odometry_at
 from scout_learn.logs.align.recording import BEAMS, STEP
-from scout_learn.logs.align.series import longest_step, period, stretches
+from scout_learn.logs.align.series import longest_step, period, scattered, stretches
 from scout_learn.logs.place.sweeps import read_sweeps
 from scout_learn.logs.place.tracking import Timing, Track, find_timing, follow
 
@@ -66,20 +66,18 @@ def locate_scans(drive: Drive, robot: Robot, trusted: Array, wanted: Array | boo
 
 def spread(priority: list[int], most: int) -> Array:
     """At most this many indices, in order: those of the highest priority, and among equals an even spread."""
-    rank = np.arange(len(priority)) * 0.618034 % 1  # any first few multiples of the golden ratio lie evenly
-    return np.sort(np.argsort(rank - priority)[:most])
+    return np.sort(np.argsort(scattered(len(priority)) - priority)[:most])
 
 
 def _choose_scans(drive: Drive, trusted: Array, wanted: Array | bool) -> list[Array]:
     """The rows of each unbroken run."""
     scans, (_, velocity, stretch) = drive.streams["scan"], drive.odometry_at_scans
-    run = np.cumsum(drive.breaks(scans, drive.resets) | (np.diff(stretch, prepend=stretch[0]) != 0))
     usable = trusted & (np.diff(scans.time, prepend=-np.inf) > 0)
     rows = np.flatnonzero(usable & ((stretch >= 0) | (not drive.has_odometry)))
     rows = rows[:: int(np.ceil(1 / (_FASTEST * max(period(scans.time[rows]), 1e-3))))]
-    blocks, priority = np.arange(len(rows)) // _BLOCK, (2 * wanted + is_moving(velocity / 4))[rows]
+    blocks, priority = np.arange(len(rows)) // _BLOCK, (2 * wanted + is_under_way(velocity))[rows]
     kept = spread([priority[blocks == block].max() for block in np.unique(blocks)], MOST_SCANS // _BLOCK)
     rows = rows[np.isin(blocks, kept)]
     skipped = np.diff(scans.time[rows], prepend=-np.inf) > longest_step(scans.time)
-    parts = stretches((np.diff(run[rows], prepend=-1) != 0) | skipped)
+    parts = stretches((np.diff(drive.runs[rows], prepend=-1) != 0) | skipped)
     return [rows[part] for part in parts if part.stop - part.start >= FEWEST_SCANS]

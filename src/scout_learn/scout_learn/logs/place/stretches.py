@@ -9,7 +9,7 @@ from scout_learn.core.geometry import between, compose, to_world
 from scout_learn.core.robot import Robot
 from scout_learn.core.scene import distance_along
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import is_moving
+from scout_learn.logs.align.commands import is_under_way
 from scout_learn.logs.align.series import stretches
 from scout_learn.logs.place.mapping import RESOLUTION, Grid, draw_map
 from scout_learn.logs.place.own_map import OwnMap
@@ -55,7 +55,7 @@ class Stretch:
     @cached_property
     def judged(self) -> tuple[Array, Array]:
         """The held-out scans' ranges (scans, beams), as measured and as the grid gives them back."""
-        rays = self.track.take(self.track.held_out & is_moving(self.track.velocities() / 4)).rays()
+        rays = self.track.take(self.track.held_out & is_under_way(self.track.velocities())).rays()
         return rays.ranges, self.grid.cast(rays)
 
     @property

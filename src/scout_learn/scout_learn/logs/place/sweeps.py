@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from transforms3d.euler import euler2mat
 
 from scout_learn.core.robot import Robot
+from scout_learn.core.sensing.scan import beam_geometry, is_return
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.recording import BEAMS, FIRST_ANGLE, RANGE_MAX, RANGE_MIN, STEP, Stream
@@ -75,15 +75,10 @@ def read_sweeps(drive: Drive, scans: Stream, robot: Robot) -> Sweeps:
 
 def _levelled(ranges: Array, angles: Array, limits: tuple[float, float], robot: Robot) -> tuple[Array, Array]:
     """Ranges and bearings in the base frame, without what the lidar saw of the robot and the floor."""
-    lidar, cos, sin = robot.lidar, np.cos(angles), np.sin(angles)
-    axes = euler2mat(lidar.roll, lidar.pitch, lidar.yaw).astype(np.float32)
-    dx, dy, dz = (row[0] * cos + row[1] * sin for row in axes)
-    mute, returned = ranges == -np.inf, (max(limits[0], 0.01) <= ranges) & (ranges < limits[1])
+    lidar, returned = robot.lidar, is_return(ranges, max(limits[0], 0.01), limits[1])
+    dx, dy, own, floor = beam_geometry(lidar, angles, np.inf)
     ranges = np.where(returned, ranges, np.inf)
-    if lidar.z > 0:
-        mute |= returned & (-dz * ranges > 0.9 * lidar.z)
-    for start, end, distance in lidar.self_hits:
-        mute |= ((angles - start) % math.tau <= (end - start) % math.tau) & (~returned | (ranges <= distance))
+    mute = np.where(returned, (ranges <= own) | (ranges > floor), own > 0)
     if lidar.mask_body and not robot.assumed_body:
         mute |= robot.clearance(ranges * dx + lidar.x, ranges * dy + lidar.y) < -0.02
     return np.where(mute, np.nan, ranges * np.hypot(dx, dy)), np.arctan2(dy, dx)
