@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from bag_factory import Sent, drive, make, write_bag
+from scout_learn.core.file_kinds import LEARNT
 from scout_learn.core.folders import atomic_contents
 from scout_learn.core.models.policy import load_policy
 from scout_learn.core.robot import load_robot
@@ -45,7 +46,7 @@ def test_a_bag_gives_its_habits_unless_overruled_and_every_file(learnt):
     assert (driver["speed"], policy["speed"]) == pytest.approx((0.6, 0.7), rel=0.07)
     assert driver["side"] == policy["side"] == "left"
     assert (driver["wall_distance"], policy["wall_distance"]) == pytest.approx((0.5, 0.5), abs=0.1)
-    assert sorted(path.name for path in out.iterdir()) == sorted(learn.CONTENTS)
+    assert sorted(path.name for path in out.iterdir()) == sorted(LEARNT)
     assert load_robot(out / "robot.yaml") == load_policy(out / "policy.npz").robot
     assert [score["name"] for score in result["scores"]] == [
         "this policy",
@@ -56,6 +57,18 @@ def test_a_bag_gives_its_habits_unless_overruled_and_every_file(learnt):
     page = (out / "report.html").read_text()
     assert "keeps left" in page and "--speed 0.7, as you asked" in page
     assert "&lt;left&gt;" in page and "<left>" not in page
+
+
+def test_with_a_guessed_body_the_next_step_is_to_learn_again_with_the_true_one(bag, learnt):
+    out, result = learnt
+    settings = learn.Settings(bags=(bag,), out=out, side="left")
+    words = learn.describe(result | {"robot": {"assumed_body": True}}, settings).next_step.command.words
+    assert words[:3] == ["scout", "learn", str(bag)]
+    assert dict(zip(words[3::2], words[4::2], strict=True)) == {
+        "--side": "left",
+        "--robot": str(out / "robot.yaml"),
+        "--out": f"{out}-measured",
+    }
 
 
 def test_a_corrected_profile_is_never_replaced(refused, bag, learnt, tmp_path):
