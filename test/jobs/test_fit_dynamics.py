@@ -23,7 +23,7 @@ def test_the_simulators_motors_are_recovered_from_a_bag_and_make_a_twin(scout, t
     again = scout(
         "fit", "dynamics", tmp_path / "twin", "--out", tmp_path / "again.npz", "--family", "physical"
     )
-    assert f"{error(real, 'physical'):.3g} m" in simulated["twin"]
+    assert f"{error(real, 'physical'):.3f} m" in simulated["twin"]
     for result in real, again:
         assert [row["value"] for row in result["parameters"][:3]] == pytest.approx([0.17, 0.3, 0.85], rel=0.1)
 
