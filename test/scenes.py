@@ -35,7 +35,7 @@ def room_ranges(angles=ANGLES, ahead=3.0, behind=3.0, left=3.0, right=3.0):
 
 def seen(ranges, robot=None, goal=(3.0, 0.0)):
     bins, nearest, *_ = read_message(scan_of(ranges), robot or Robot())
-    return Observation(bins, np.array([goal]), np.zeros((1, 2)), nearest)
+    return Observation.without_memory(bins, np.array([goal]), np.zeros((1, 2)), nearest)
 
 
 def outline(left, bottom, right, top):

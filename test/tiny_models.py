@@ -14,7 +14,7 @@ SCOUT = Robot()
 
 
 def _weights(features, outputs):
-    seen = Observation(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))
+    seen = Observation.without_memory(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))
     return np.zeros((features(seen).shape[1], outputs), np.float32)
 
 

@@ -50,7 +50,7 @@ print(json.dumps([commands.tolist(), list(sys.modules)]))
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 3}, "format 3 is newer"),
+        ({"format_version": 4}, "format 4 is newer"),
         ({"kind": "detector"}, "holds a detector model"),
         ({"weights0": np.zeros((3, 2))}, "damaged"),
         ({"bias0": np.array([np.nan, 0])}, "not finite"),

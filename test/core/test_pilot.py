@@ -5,7 +5,6 @@ import pytest
 
 from scenes import ANGLES, odometry_at, room_ranges, scan_of, seen
 from scout_learn.core.control.back_off import BackOff
-from scout_learn.core.control.detour import Detour
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.models.detector import Detector
@@ -15,7 +14,6 @@ from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.sim.drivers.go_to_goal import GoToGoal
-from tiny_models import steady_policy
 
 ROBOT = Robot()
 
@@ -122,18 +120,6 @@ def test_drive_takes_the_goal_in_the_odom_frame():
     assert pilot.drive(scan_of([], step=0.1), facing_north, goal=(5, 7)) == (0, 0)
 
 
-@pytest.mark.parametrize(("ahead", "speed", "sides"), [(8, 0.2, {-1, 0, 1}), (1.5, 0.2, {0}), (8, 0, {0})])
-def test_only_a_robot_that_circles_short_of_a_far_goal_tries_its_sides(ahead, speed, sides):
-    detour = Detour(steady_policy(goal=True))
-    observation = seen(room_ranges(), goal=(ahead, 0.0))._replace(velocity=np.array([[speed, 0.0]]))
-    state, turns = detour.start(1), []
-    for _ in range(250):
-        command, state = detour.step(observation, state, 0.1)
-        turns.append(command[0, 1])
-    assert not any(turns[:85])
-    assert set(np.sign(turns)) == sides
-
-
 @pytest.mark.parametrize(
     ("change", "backs"),
     [
@@ -146,7 +132,7 @@ def test_only_a_robot_that_circles_short_of_a_far_goal_tries_its_sides(ahead, sp
 )
 def test_only_a_policy_that_dithers_in_a_tight_spot_far_from_its_goal_backs_off(change, backs):
     case = {"ahead": 0.3, "goal": 8.0, "turn": 0.0, "asks": 0.0} | change
-    driver = BackOff(Detour(lambda _: np.array([[case["asks"], 0.0]])), ROBOT, top_speed=0.8)
+    driver = BackOff(lambda _: np.array([[case["asks"], 0.0]]), ROBOT, top_speed=0.8)
     observation = seen(room_ranges(ahead=case["ahead"]), goal=(case["goal"], 0.0))
     state, speeds = driver.start(1), []
     for _ in range(50):

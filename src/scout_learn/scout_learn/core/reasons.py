@@ -11,6 +11,7 @@ class Reason(IntEnum):
     SLOWED_FOR_OBSTACLE = auto()
     OBSTACLE_IN_THE_WAY = auto()
     WORKING_ITSELF_FREE = auto()
+    GIVING_WAY = auto()
     ARRIVED = auto()
     CORRIDOR_BLOCKED = auto()
     GAVE_UP = auto()

@@ -8,6 +8,7 @@ import numpy as np
 from scout_learn.core.types import Array
 
 _Self = TypeVar("_Self", bound="Rows")
+_Items = TypeVar("_Items", bound="Items")
 
 
 @dataclasses.dataclass
@@ -22,6 +23,26 @@ class Rows:
                 for name, part in vars(self).items()
             }
         )
+
+
+@dataclasses.dataclass
+class Items(Rows):
+    """Things of which each robot has any number, in flat arrays."""
+
+    robot: Array  # (M,) its row
+
+    def take(self: _Items, rows: Array) -> _Items:
+        """Those of these robots, which are numbered anew."""
+        numbers = np.full(max(self.robot.max(initial=0), rows.max(initial=0)) + 1, -1)
+        numbers[rows] = np.arange(len(rows))
+        robot = numbers[self.robot]
+        return dataclasses.replace(self, robot=robot).only(robot >= 0)
+
+    def only(self: _Items, which: Array) -> _Items:
+        return type(self)(*[part[which] for part in vars(self).values()])
+
+    def joined(self: _Items, others: _Items) -> _Items:
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(others).values(), strict=True)))
 
 
 def runs(starts: Array, ends: Array) -> Array:

@@ -94,7 +94,7 @@ def _demonstrations(bag: Bag, settings: BagSettings) -> tuple[Demonstrations, di
     velocity *= drive.has_odometry
     del drive  # the odometry of a long bag is worth freeing before the table is made
     source = next(iter(goals))
-    observation = Observation(_compacted(ranges, rows), goals[source], velocity, nearest[rows])
+    observation = Observation.without_memory(_compacted(ranges, rows), goals[source], velocity, nearest[rows])
     return Demonstrations(robot, source, time, labels.episode, observation, labels.commands), goals
 
 

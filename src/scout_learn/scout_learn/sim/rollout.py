@@ -74,7 +74,9 @@ class Scorekeeper:
             self._gave_up[rows] = spent == Reason.GAVE_UP
             self._reason[rows] = np.where(reasons == Reason.GAVE_UP, self._reason[rows], reasons)
             stopped = (reasons == Reason.OBSTACLE_IN_THE_WAY) | (reasons == Reason.WORKING_ITSELF_FREE)
-            self._slowed[rows] += stopped | (reasons == Reason.SLOWED_FOR_OBSTACLE)
+            self._slowed[rows] += (
+                stopped | (reasons == Reason.SLOWED_FOR_OBSTACLE) | (reasons == Reason.GIVING_WAY)
+            )
             self._stops[rows] += stopped & ~self._stopped[rows]
             self._stopped[rows] = stopped
 

@@ -126,7 +126,7 @@ class Simulator:
     def observe(self, goal: Array) -> Observation:
         """What a pilot would show a policy that has no memory, given this step's `goal()`."""
         ranges, nearest = self._binner.with_nearest(self.scan())
-        return Observation(ranges, goal, self.velocity.copy(), nearest)
+        return Observation.without_memory(ranges, goal, self.velocity.copy(), nearest)
 
     def aim(self) -> Aim:
         """The goal, or the look-ahead point on the route, in the base frame."""

@@ -33,7 +33,9 @@ class Pupil:
         return Features.for_robot(self.robot, sight_line=True, velocity=True, remembered=True)
 
     def policy(self, network: Network) -> LearnedPolicy:
-        return LearnedPolicy(self.features, network, self.robot, expert_grid(self.robot, self.habits))
+        return LearnedPolicy(
+            self.features, network, self.robot, expert_grid(self.robot, self.habits), persistence=2.5
+        )
 
     def stand_in(self) -> Robot:
         """The robot to practise with: no faster than its habits, and with no more scans than teach it."""

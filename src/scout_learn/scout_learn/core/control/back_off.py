@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scout_learn.core.models.features import GOAL_REACH, Observation
-from scout_learn.core.models.policy import StatefulPolicy
+from scout_learn.core.models.policy import Policy
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS
 from scout_learn.core.types import Array
@@ -20,17 +20,17 @@ _STANDING, _REVERSE = 0.1, -0.3  # shares of the top speed
 class BackOff:
     """A `StatefulPolicy` that reverses a little where `policy` dithers, hemmed in, far from its goal."""
 
-    policy: StatefulPolicy
+    policy: Policy
     robot: Robot
     top_speed: float
 
     def start(self, robots: int) -> Array:
-        """A row is the time since it began to dither and the angle turned in it, and then `policy`'s own."""
-        return np.column_stack([np.zeros((robots, 2)), self.policy.start(robots)])
+        """A row is the time since it began to dither and the angle turned in it."""
+        return np.zeros((robots, 2))
 
     def step(self, observation: Observation, state: Array, dt: float) -> tuple[Array, Array]:
-        command, own = self.policy.step(observation, state[:, 2:], dt)
-        (time, turned), (speed, turn_rate) = state[:, :2].T, observation.velocity.T
+        command = self.policy(observation)
+        (time, turned), (speed, turn_rate) = state.T, observation.velocity.T
         stuck = np.maximum(np.abs(speed), np.abs(command[:, 0])) < _STANDING * self.top_speed
         stuck &= np.hypot(*observation.goal.T) > GOAL_REACH
         if np.count_nonzero(stuck):
@@ -40,4 +40,4 @@ class BackOff:
         time = np.maximum(time + np.where(stuck | backing, dt, -dt), 0)
         time[(time > _DITHERING + _BACKING) | (~backing & (np.abs(turned) > _TURNING_ROUND))] = 0
         command = np.where(backing[:, None], (_REVERSE * self.top_speed, 0), command)
-        return command, np.column_stack([time, np.where(time > 0, turned + turn_rate * dt, 0), own])
+        return command, np.column_stack([time, np.where(time > 0, turned + turn_rate * dt, 0)])

@@ -55,7 +55,7 @@ def _best_move(row: int, turn_rate: float, memory: Memory, safety: Safety) -> in
     hits = memory.hits.only((memory.hits.robot == row) & (np.abs(memory.hits.place) < robot.radius + 0.5))
     copies = Hits(
         np.arange(len(paths)).repeat(len(hits.age)),
-        *(np.tile(part, len(paths)) for part in (hits.place, hits.age, hits.seen_from)),
+        *(np.tile(part, len(paths)) for part in (hits.place, hits.age, hits.seen_from, hits.moves)),
     )
     allowed = np.minimum(
         safety.free_share(paths, copies, edging=True),

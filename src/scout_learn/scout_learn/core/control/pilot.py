@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from scout_learn.core.control.back_off import BackOff
-from scout_learn.core.control.detour import Detour
 from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
 from scout_learn.core.control.escape import Escape
 from scout_learn.core.control.manoeuvres import park, turn_round
@@ -89,7 +88,7 @@ class Pilot:
             self.needs_goal, self._remembers = policy.features.goal, policy.features.remembered
             self.needs_odometry = self.needs_goal or policy.features.velocity
             if self.needs_goal:
-                self._driver = BackOff(Detour(policy, self._pace), robot, policy.grid.speeds[-1])
+                self._driver = BackOff(policy, robot, policy.grid.speeds[-1])
         self._users = policy if isinstance(policy, UserPolicy) else None
         self._needed = np.zeros(BINS, bool)
         for part in policy, detector:
@@ -181,8 +180,11 @@ class Pilot:
         return Decision(command, proposal, np.maximum(reason, caution), probability, observation)
 
     def _propose(self, senses: Senses, aim: Aim, dt: float) -> tuple[Observation, Array]:
-        ranges = self.state.memory.ranges if self._remembers else senses.scan.ranges
-        observation = Observation(ranges, aim.goal, senses.velocity, senses.scan.nearest)
+        memory = self.state.memory
+        ranges = memory.ranges if self._remembers else senses.scan.ranges
+        observation = Observation(
+            ranges, aim.goal, senses.velocity, senses.scan.nearest, memory.movers, memory.past
+        )
         driver: Any = self._driver
         if not self._stateful:
             return observation, driver(observation)
@@ -250,10 +252,12 @@ class Pilot:
         command = self.safety.limit(np.where(edging[:, None], escape.command, wanted), state.command, dt)
         command[stopped] = 0  # a stop is never ramped
         delay = self._users.delay if self._users else 0.0
+        giving_way = self.safety.give_way(command, state.memory.movers, delay)
+        command[:, 0] *= giving_way
         under_way = self.safety.under_way(velocity, state.sent, delay)
         command, share = self.safety.avoid(command, under_way, state.memory, edging, delay)
         reason[share < 1], reason[share == 0] = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY
-        reason[edging] = Reason.WORKING_ITSELF_FREE
+        reason[edging], reason[giving_way < 1] = Reason.WORKING_ITSELF_FREE, Reason.GIVING_WAY
         escape.update(wanted, command, (share < 1) & ~edging & self.in_control, state.memory, self.safety, dt)
         return command, reason
 

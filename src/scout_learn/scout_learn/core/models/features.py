@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from scout_learn.core.models import outlook
 from scout_learn.core.robot import Robot
+from scout_learn.core.sensing.memory import RECALL
 from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, MIRRORED_BINS, coverage
+from scout_learn.core.sensing.tracks import MOVERS
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 GOAL_REACH = 4.0  # m; a goal farther than this gives a direction only
-_HALF_CLOSE = np.float32(0.5)  # m; the range at which closeness is one half
 
 
 class Observation(NamedTuple):
@@ -23,11 +25,21 @@ class Observation(NamedTuple):
     goal: Array  # (N, 2) m; NaN where there is none
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
     nearest: Array  # (N, 2) range and bearing of the lidar's nearest hit, at its full resolution
+    movers: Array  # (N, MOVERS, 4) x, y, vx and vy over the ground, nearest first; NaN for the rest
+    past: Array  # (N, 3, 3) its mean pose over each of `RECALL`
+
+    @classmethod
+    def without_memory(cls, ranges: Array, goal: Array, velocity: Array, nearest: Array) -> "Observation":
+        """Nothing moves, and it has always stood here."""
+        movers = np.broadcast_to(np.float32(np.nan), (len(ranges), MOVERS, 4))
+        return cls(
+            ranges, goal, velocity, nearest, movers, np.broadcast_to(0.0, (len(ranges), len(RECALL), 3))
+        )
 
     @classmethod
     def of_scans(cls, ranges: Array) -> "Observation":
         """For features that use the scan alone."""
-        return cls(ranges, *3 * [ranges[:, :0]])
+        return cls.without_memory(ranges, *3 * [ranges[:, :0]])
 
     @classmethod
     def joined(cls, batches: Iterable["Observation"]) -> "Observation":
@@ -40,7 +52,12 @@ class Observation(NamedTuple):
         """The same scenes with left and right swapped."""
         flip = np.array([1, -1], np.float32)
         return Observation(
-            self.ranges[:, MIRRORED_BINS], self.goal * flip, self.velocity * flip, self.nearest * flip
+            self.ranges[:, MIRRORED_BINS],
+            self.goal * flip,
+            self.velocity * flip,
+            self.nearest * flip,
+            self.movers * np.tile(flip, 2),
+            self.past * flip[[0, 1, 1]],
         )
 
 
@@ -56,6 +73,10 @@ class Features(BaseSettings):
     sight_line: bool = setting(False, "add how far in front of the goal the first hit towards it lies")
     velocity: bool = setting(False, "add the measured velocity")
     remembered: bool = setting(False, "see the scan with the pilot's remembered hits filled in")
+    top: tuple[float, ...] = setting(
+        (), "top speed and turn rate; with these, add its outlook and its past", low=1e-6
+    )
+    half_width: float = setting(0.0, "half the body's width, for its outlook", unit="m", low=0, high=2)
 
     @classmethod
     def for_robot(cls, robot: Robot, **choices: object) -> "Features":
@@ -79,8 +100,8 @@ class Features(BaseSettings):
         return width * np.arange(self.sectors)[:, None] + np.arange(width) - width // 2
 
     def __call__(self, observation: Observation) -> Array:
-        """(N, inputs) float32. Each sector gives its closeness: 1 is touching, and so is unknown."""
-        closeness = np.fmin(_HALF_CLOSE / (np.minimum(observation.ranges, self.reach) + _HALF_CLOSE), 1)
+        """(N, inputs) float32. Each sector gives its closeness."""
+        closeness = outlook.closeness(np.minimum(observation.ranges, self.reach))
         if self.unseen:
             closeness[:, self._unseen] = 0
         columns = [
@@ -97,6 +118,13 @@ class Features(BaseSettings):
                 towards = np.arctan2(observation.goal[:, 1:], observation.goal[:, :1]) / BIN_WIDTH
                 hit = np.take_along_axis(observation.ranges, np.nan_to_num(towards).round().astype(int), 1)
                 columns.append(np.fmax(np.minimum(distance, min(self.reach, GOAL_REACH)) - hit, 0))
+        if self.top:
+            past = observation.past / (RECALL[:, None] * np.array(self.top)[[0, 0, 1]])
+            columns += [
+                outlook.room_ahead(closeness, self.half_width),
+                outlook.encounters(observation.movers, observation.velocity[:, 0], self.top, self.half_width),
+                past.reshape(len(past), -1).clip(-1, 1),
+            ]
         if self.velocity:
-            columns.append(observation.velocity)
+            columns.append(observation.velocity / (self.top or 1))
         return np.concatenate(columns, axis=1, dtype=np.float32)

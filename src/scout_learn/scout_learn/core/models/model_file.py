@@ -17,7 +17,7 @@ from scout_learn.core.models.network import Arrays, Model, Network
 from scout_learn.core.portable import without_folders
 from scout_learn.core.types import Json
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_MEGABYTES = 500
 _FAMILIES = {model.family: model for model in (Network, LocalModel, Forest)}
 

@@ -30,7 +30,7 @@ class StatefulPolicy(Protocol):
         """The commands, and the next state."""
 
 
-_PERSISTENCE = 2.5  # logits, at the full turn rate
+_OLD_PERSISTENCE = 2.5  # logits; policies from before format 3 had no past, and were made with this
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,10 @@ class CommandGrid:
             probabilities.shape
         )
 
-    def persistence(self, velocity: Array) -> Array:
-        """Logits that keep a slow robot turning as it is. Torn between left and right, it would dither."""
-        return (velocity[:, 1:] * (velocity[:, :1] < 0.27 * self.speeds[-1])) * self._leaning
-
-    @cached_property
-    def _leaning(self) -> Array:
-        return _PERSISTENCE * np.sign(self.commands[:, 1]) / self.turn_rates[-1]
+    def turning_on(self, velocity: Array) -> Array:
+        """(N, classes) from -1 to 1: how well each keeps a slow robot turning as it is."""
+        slow_turn = velocity[:, 1:] * (velocity[:, :1] < 0.27 * self.speeds[-1])
+        return slow_turn / self.turn_rates[-1] * np.sign(self.commands[:, 1])
 
     def decode(self, logits: Array) -> Array:
         """The mean command round the likeliest class."""
@@ -98,13 +95,14 @@ class LearnedPolicy:
     robot: Robot
     grid: CommandGrid  # the commands it was shown; it never goes beyond them
     provenance: Json = field(default_factory=dict)  # data hashes, seed, goal source, held-out scores
+    persistence: float = 0.0  # logits for `turning_on`
 
     def __call__(self, observation: Observation) -> Array:
         outputs = self.model.predict(self.features(observation))
         if outputs.shape[1] == 2:  # a regression on the command itself
             return np.clip(outputs, self.grid.commands[0], self.grid.commands[-1])
-        if self.features.velocity:
-            outputs += self.grid.persistence(observation.velocity)
+        if self.persistence:
+            outputs += self.persistence * self.grid.turning_on(observation.velocity)
         return self.grid.decode(outputs)
 
     def save(self, path: Path) -> None:
@@ -112,6 +110,7 @@ class LearnedPolicy:
             "family": self.model.family,
             "features": self.features.as_json(),
             "robot": self.robot.as_json(),
+            "persistence": self.persistence,
         }
         grid = {"grid_speeds": self.grid.speeds, "grid_turn_rates": self.grid.turn_rates}
         save_model(path, "policy", {**header, "provenance": self.provenance}, self.model.arrays() | grid)
@@ -121,7 +120,10 @@ def load_policy(path: str | Path) -> LearnedPolicy:
     with open_model(path, "policy") as (header, arrays):
         grid = CommandGrid(arrays.pop("grid_speeds"), arrays.pop("grid_turn_rates"))
         features, robot = Features.parse(header["features"]), stored_robot(header["robot"])
-        policy = LearnedPolicy(features, rebuild(header["family"], arrays), robot, grid, header["provenance"])
+        persistence = float(header.get("persistence", _OLD_PERSISTENCE * features.velocity))
+        policy = LearnedPolicy(
+            features, rebuild(header["family"], arrays), robot, grid, header["provenance"], persistence
+        )
         # A trial run finds arrays that do not fit together now, and not while driving.
-        policy(Observation(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))).reshape(1, 2)
+        policy(Observation.without_memory(np.ones((1, BINS), np.float32), *np.ones((3, 1, 2)))).reshape(1, 2)
         return policy

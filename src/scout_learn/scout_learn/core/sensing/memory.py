@@ -10,20 +10,28 @@ from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.agreement import Reading, ScanCheck
 from scout_learn.core.sensing.forgetting import thinned
 from scout_learn.core.sensing.hits import Hits
+from scout_learn.core.sensing.loose import loose_hits
 from scout_learn.core.sensing.odometer import Odometer
 from scout_learn.core.sensing.odometry import MAX_AGE, Trail, change_of_frame
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.sensing.senses import Senses
+from scout_learn.core.sensing.tracks import MOVERS, Tracks
 from scout_learn.core.sensing.views import Views
 from scout_learn.core.types import Array
+
+RECALL = np.array([1.0, 3.0, 10.0])  # s; the time constants of its memories of its own pose
 
 
 @dataclass
 class Memory(Rows):
     pose: Array  # (N, 3) now, by odometry or else by the commands
     hits: Hits  # seen from `pose`
+    movers: Array  # (N, MOVERS, 4) seen from `pose`: x, y, vx and vy, nearest first; NaN for the rest
     ranges: Array  # (N, BINS) the last scan, with the remembered hits filled in
+    past: Array  # (N, 3, 3) its mean pose over each of RECALL, seen from `pose`; the heading is not wrapped
     leapt: Array  # (N,) odometry jumped at the last scan
+    tracks: Tracks  # seen from where the last scan was taken
+    scan_age: Array  # (N,) of the last scan
     views: Views
     trail: Trail
     odometer: Odometer
@@ -36,8 +44,12 @@ class Memory(Rows):
         return cls(
             np.full((robots, 3), np.nan),
             Hits.of_bins(ranges),
+            np.full((robots, MOVERS, 4), np.nan, np.float32),
             ranges,
+            np.zeros((robots, len(RECALL), 3)),
             np.zeros(robots, bool),
+            Tracks.none(),
+            np.zeros(robots),
             Views.start(robots),
             Trail.start(robots),
             *checks,
@@ -53,21 +65,29 @@ class Memory(Rows):
         pose, scan_pose, lost = self._locate(senses, command, in_control, self.leapt | begins)
         if np.count_nonzero(lost):
             self.hits = self.hits.only(~lost[self.hits.robot])
+            self.tracks = self.tracks.only(~lost[self.tracks.robot])
             self.views.clear(lost)
 
-        due = self.views.due(senses.dt)
+        due, last_scan_pose = self.views.due(senses.dt), self.scan_check.scan_pose
         reading = Reading(scan.ranges, scan_pose, senses.velocity, senses.scan_age, dt, measured)
         fault = np.maximum(fault, self.scan_check.check(reading, self.views, due, in_control))
         # A repeated scan still shows the place where it was first taken.
         scan_pose = self.scan_check.scan_pose = np.where(lost[:, None], scan_pose, self.scan_check.scan_pose)
 
-        hits = self.hits.carried(*change_of_frame(self.pose, scan_pose)).updated(scan, senses.dt)
+        old = self.hits.carried(*change_of_frame(self.pose, scan_pose)).unanswered(scan, senses.dt)
         if len(due):
-            hits = thinned(hits, due, scan, self.views, scan_pose)
-        self.pose, self.ranges = pose, hits.filled_in(scan.ranges)
+            old = thinned(old, due, scan, self.views, scan_pose)
+        self._recall(pose, lost, senses.dt)
+        self.pose, self.ranges = pose, old.filled_in(scan.ranges)
+        self.tracks.carry(*change_of_frame(last_scan_pose, scan_pose), dt + self.scan_age - senses.scan_age)
+        loose, self.scan_age = loose_hits(scan, self.ranges, self.views, scan_pose), senses.scan_age
+        self.tracks, moving = self.tracks.updated(scan, self.ranges, loose, senses.dt)
         if len(due):
             self.views.add(due, scan.ranges, self.ranges, scan_pose, senses.velocity[:, 1])
-        self.hits = hits.carried(*change_of_frame(scan_pose, pose)) if (scan_pose != pose).any() else hits
+        onwards = change_of_frame(scan_pose, pose)
+        self.movers = self.tracks.nearest(len(pose), *onwards, np.maximum(senses.scan_age, 0))
+        hits = old.joined(Hits.of(scan.hits, moving))
+        self.hits = hits.carried(*onwards) if (scan_pose != pose).any() else hits
         return np.maximum(fault, np.uint8(senses.fault))
 
     def trust_again(self) -> None:
@@ -77,6 +97,13 @@ class Memory(Rows):
     def forget_unseen(self) -> None:
         """Drop the hits that are only remembered."""
         self.hits = self.hits.only(self.hits.age == 0)
+
+    def _recall(self, pose: Array, lost: Array, dt: float) -> None:
+        turn, shift = change_of_frame(self.pose[:, None], pose[:, None])
+        places = (self.past[..., 0] + 1j * self.past[..., 1]) * turn + shift
+        self.past = np.stack([places.real, places.imag, self.past[..., 2] + np.angle(turn)], axis=2)
+        self.past *= np.exp(-dt / RECALL)[:, None]
+        self.past[lost] = 0
 
     def _locate(
         self, senses: Senses, command: Array, in_control: bool, lost: Array

@@ -9,6 +9,7 @@ import numpy as np
 
 from scout_learn.core.geometry import wrap
 from scout_learn.core.reasons import Reason
+from scout_learn.core.sensing.loose import stands_out
 from scout_learn.core.sensing.odometry import motion_between
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, BINS, flat_bins, with_neighbours
 from scout_learn.core.types import Array
@@ -98,6 +99,11 @@ def compare(earlier: View, now: View) -> Findings:
     total, missed = answered.sum(axis=1), (answered * ~target.hold(index, distance)).sum(axis=1)
     contradiction = np.zeros(len(ranges), np.uint8)
     if len(odd := (missed > _MORE_THAN_PEOPLE).nonzero()[0]):
+        # A far leg fills a bin as a wall does, so a crowd would add up to one.
+        hits = (earlier.ranges[odd] < _REACH).ravel().nonzero()[0]
+        row, bins = np.divmod(hits[stands_out(earlier.ranges[odd], hits)], BINS)
+        in_reach[odd[row], bins] = answered[odd[row], bins] = 0
+        total = answered.sum(axis=1)
         rates = np.array([now.turn_rate, earlier.turn_rate])
         slack = (
             _SKID * (np.abs(turn) + np.abs(travel))

@@ -23,6 +23,7 @@ class Views(Rows):
     poses: Array  # (N, kept, 3)
     turn_rates: Array  # (N, kept)
     newest: Array  # (N,) slot
+    count: Array  # (N,) views since the ring was last cleared
     age: Array  # (N,) s since the newest
 
     @classmethod
@@ -34,6 +35,7 @@ class Views(Rows):
             poses,
             np.zeros((robots, KEPT)),
             np.zeros(robots, int),
+            np.zeros(robots, int),
             np.full(robots, SPACING),
         )
 
@@ -44,13 +46,14 @@ class Views(Rows):
 
     def add(self, rows: Array, ranges: Array, filled: Array, poses: Array, turn_rates: Array) -> None:
         self.newest[rows], self.age[rows] = (self.newest[rows] + 1) % KEPT, 0
+        self.count[rows] += 1
         slots = rows, self.newest[rows]
         self.ranges[slots], self.filled[slots] = ranges[rows], filled[rows]
         self.poses[slots], self.turn_rates[slots] = poses[rows], turn_rates[rows]
 
     def clear(self, rows: Array) -> None:
         self.ranges[rows] = self.filled[rows] = self.poses[rows] = np.nan
-        self.age[rows] = SPACING
+        self.age[rows], self.count[rows] = SPACING, 0
 
     def slots(self, rows: Array, back: Array) -> Array:
         """Where the views are that lie this far `back` from the newest."""

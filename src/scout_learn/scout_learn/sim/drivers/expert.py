@@ -105,7 +105,10 @@ class Expert:
             (simulator.clearance < 0.1) & (simulator.velocity[:, 0] < 0.3 * self.grid.speeds[-1])
         )
         if len(held):
-            ranges, _, velocity, _ = observation.take(held.repeat(classes))
+            ranges, velocity = (
+                observation.ranges[held.repeat(classes)],
+                observation.velocity[held.repeat(classes)],
+            )
             commands = self._safety.limit(
                 np.tile(self.grid.commands, (len(held), 1)), velocity, simulator.robot.period
             )

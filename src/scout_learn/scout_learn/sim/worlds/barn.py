@@ -12,7 +12,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import read_text
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.sim.worlds.planner import Field
+from scout_learn.sim.worlds.clutter import grow_clumps, if_passable
 from scout_learn.sim.worlds.scenario import Rules, Scenario, Split, scenario_rng
 
 _START, _GOAL = np.array([-2.25, 3.0, 1.57]), np.array([-2.25, 13.0])
@@ -71,38 +71,17 @@ class Barn:
         """A few hundred worlds are soon learnt by heart, so mostly grow new ones, and often start inside."""
         fence = scenario.circles[scenario.circles[:, 1] < _FIELD[0]]
         for _ in range(20 if rng.random() < _GROWN_SHARE else 0):
-            varied = replace(scenario, circles=np.vstack([fence, _grow_field(rng)]))
-            field = Field(varied, self._robot)
-            # BARN leaves about enough room for the robot to turn on the spot all the way.
-            open_way = field.region(_GOAL, 0.9 * self._robot.radius + 0.06)
-            if not field.at(open_way, scenario.start):
-                continue
-            places = field.points(open_way & (field.clearance > self._robot.radius + 0.04))
-            if rng.random() < 0.5:
+            centres = _RADIUS * (2 * grow_clumps(30, 30, rng) + (-59, 1)) + (0, _FIELD[0])
+            grown = np.vstack([fence, np.column_stack([centres, np.full(len(centres), _RADIUS)])])
+            among = _FIELD[0] - 0.6, _FIELD[1] - 1
+            if varied := if_passable(replace(scenario, circles=grown), self._robot, among, rng):
                 return varied
-            place = rng.choice(places[(places[:, 1] > _FIELD[0] - 0.6) & (places[:, 1] < _FIELD[1] - 1)])
-            return replace(varied, start=np.append(place, rng.normal(_START[2], 1)))
         return scenario
 
 
 def score(success: Array, time: Array, optimal_time: Array) -> Array:
     """The benchmark's score of each run; at most 0.5."""
     return success * optimal_time / np.clip(time, 2 * optimal_time, 8 * optimal_time)
-
-
-def _grow_field(rng: np.random.Generator) -> Array:
-    """Cylinders from a cellular automaton with the benchmark's rule, at its harder densities."""
-    from scipy.ndimage import binary_erosion, convolve
-
-    filled = rng.random((30, 30)) < rng.uniform(0.19, 0.3)
-    filled[:, [0, -1]] = True
-    for _ in range(rng.integers(2, 5)):
-        walled = np.pad(filled.astype(int), ((0, 0), (1, 1)), constant_values=1)
-        neighbours = convolve(walled, np.ones((3, 3), int), mode="constant")[:, 1:-1] - filled
-        filled = (neighbours > 4) | (filled & (neighbours > 1))
-    rows, columns = np.nonzero(filled & ~binary_erosion(filled))  # no beam reaches the inner ones
-    x, y = _RADIUS * (2 * columns - 59), _FIELD[0] + _RADIUS * (2 * rows + 1)
-    return np.column_stack([x, y, np.full(len(x), _RADIUS)])
 
 
 def _flipped(circles: Array, rng: np.random.Generator) -> Array:

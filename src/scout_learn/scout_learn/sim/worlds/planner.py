@@ -1,6 +1,5 @@
 """What is known only with the map: clearance, cost to go, routes, and whether a way leads on."""
 
-import heapq
 import math
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ CELL = 0.05  # m
 UNREACHABLE = 1e6
 WAY_AHEAD = 2.5  # m; a corridor is blocked if no way as wide as the robot leads this far on
 _SQUEEZE = 0.055  # m to spare on each side in the tightest gap that a route takes
+_BUCKET, _BUCKETS = CELL / 8, 512  # m of cost, and how many of those are told apart at once
 _COMFORT = 0.35  # m beyond the body within which a route pays for being near an obstacle
 
 
@@ -140,9 +140,18 @@ def _march(clearance: Array, lengths: Array, row: int, column: int, narrowest: f
     cost = np.full(len(room), UNREACHABLE, np.float32)
     done = np.zeros(len(room), np.bool_)
     cost[row * width + column] = 0
-    heap = [row * width + column]  # cost in the high bits, cell in the low
-    while heap:
-        cell = heapq.heappop(heap) & 0xFFFFFFFF
+    # Cells wait in a ring of buckets by cost, each a linked list. Within a bucket the order hardly matters.
+    heads, queued, after = (
+        np.full(_BUCKETS, -1, np.int32),
+        np.empty(4 * len(room), np.int32),
+        np.empty(4 * len(room), np.int32),
+    )
+    heads[0], queued[0], after[0], entries, waiting, bucket = 0, row * width + column, -1, 1, 1, 0
+    while waiting:
+        while heads[bucket % _BUCKETS] < 0:
+            bucket += 1
+        entry = heads[bucket % _BUCKETS]
+        cell, heads[bucket % _BUCKETS], waiting = queued[entry], after[entry], waiting - 1
         if done[cell] or cost[cell] > limit:
             continue
         done[cell] = True
@@ -159,7 +168,9 @@ def _march(clearance: Array, lengths: Array, row: int, column: int, narrowest: f
             )
             if value < cost[near]:
                 cost[near] = value
-                heapq.heappush(heap, int(value * 4096) << 32 | near)
+                place = min(max(int(value / _BUCKET), bucket), bucket + _BUCKETS - 1) % _BUCKETS
+                queued[entries], after[entries], heads[place] = near, heads[place], entries
+                entries, waiting = entries + 1, waiting + 1
     return cost.reshape(clearance.shape)
 
 

@@ -74,5 +74,11 @@ def scenario_rng(seed: int, split: Split) -> np.random.Generator:
     return np.random.default_rng([SPLITS.index(split), seed])
 
 
+def walls_round(bounds: Array) -> Array:
+    """The four walls of a room between two corners, from the bottom one on."""
+    corners = np.column_stack([bounds[[0, 1, 1, 0], 0], bounds[[0, 0, 1, 1], 1]])
+    return np.hstack([corners, np.roll(corners, -1, axis=0)])
+
+
 def time_allowed(distance: float, max_speed: float) -> float:
     return 15 + 3 * distance / min(max_speed, 1.0)

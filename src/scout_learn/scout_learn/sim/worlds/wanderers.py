@@ -14,8 +14,8 @@ from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Spl
 _SPACING, _POINTS = 0.4, 150  # s between a track's points; after the last, its person walks it back
 _SPEED = 1.15, 0.4  # m/s, as a mean and a deviation
 _SLOWEST, _FASTEST = 0.3, 2.0  # m/s
-_STOP_EVERY, _LONGEST_STOP = 30.0, 10.0  # s
-_TURN_EVERY = 15.0  # s
+_STOP_EVERY, _LONGEST_STOP = 50.0, 12.0  # s
+_TURN_EVERY = 20.0  # s
 _PARTIES = np.array([1, 1, 1, 1, 1, 2, 2, 2, 3, 4])  # people in each of ten
 _ABREAST = 0.55, 0.9  # m between companions
 _SLIM = PERSON_RADIUS + 0.05  # m of clearance that a person needs
@@ -79,7 +79,7 @@ def _whims(parties: int, rng: np.random.Generator) -> tuple[Array, Array]:
     stops[:, 0] = rng.random(parties) < _LONGEST_STOP / 2 / _STOP_EVERY
     until = np.maximum.accumulate(stops * (points + rng.uniform(1, _LONGEST_STOP, shape) / _SPACING), axis=1)
     turns = rng.normal(0, 0.07, shape) + (rng.random(shape) < _SPACING / _TURN_EVERY) * rng.normal(
-        0, 0.8, shape
+        0, 0.6, shape
     )
     return usual.clip(_SLOWEST, _FASTEST) * (points >= until), turns
 
@@ -101,7 +101,7 @@ def _wander(clearance: Array, starts: Array, headings: Array, speeds: Array, tur
                 if ahead - 0.5 * abs(swerve) > best + 1e-9:
                     best, free, heading = ahead - 0.5 * abs(swerve), ahead, wish + swerve
             wanted = speeds[person, point] * max(math.cos(heading - wish), 0.3)  # nobody runs round a corner
-            speed += min(max(wanted - speed, -0.6), 0.5)
+            speed += min(max(wanted - speed, -0.5), 0.35)
             place += min(speed * _SPACING, free) * complex(math.cos(heading), math.sin(heading))
     return tracks
 
@@ -116,6 +116,9 @@ def _room(clearance: Array, place: complex) -> float:
 @njit(cache=True, fastmath=True)
 def _free_ahead(clearance: Array, place: complex, heading: float) -> float:
     direction, free, step = complex(math.cos(heading), math.sin(heading)), 0.0, 0.1
-    while free < _FORESIGHT and (room := _room(clearance, place + (free + step) * direction)) >= 0:
+    while free < _FORESIGHT:
+        room = _room(clearance, place + (free + step) * direction)
+        if room < 0:
+            break
         free, step = free + step, max(room, 0.1)
     return min(free, _FORESIGHT)
