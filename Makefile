@@ -26,7 +26,7 @@ colcon: .venv/.installed-dev
 	$(BIN)/python -m colcon build --base-paths src
 
 bench: .venv/.installed-dev benchmarks/.peers/.installed
-	for name in simulator cloning lwlr bags matching latency verdict habits; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in simulator cloning lwlr bags commands matching latency verdict habits; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 # make gazebo BARN=FOLDER POLICIES="a.npz b.npz". It needs micromamba and iproute2.
 gazebo: .venv/.installed benchmarks/.gazebo/bin/gzserver

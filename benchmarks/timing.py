@@ -1,10 +1,14 @@
 """CPU time on one core, and the line that sets Scout beside a peer."""
 
+import io
+import json
 import os
 import subprocess
 import time
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +22,16 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
             work()
             best = min(best, time.process_time() - start)
     return best
+
+
+def scout(*arguments: object) -> Any:
+    """A whole command's JSON. It runs in this process, since neither side is charged for its imports."""
+    from scout_learn.cli import main  # the peers' environment has no Scout
+
+    with redirect_stdout(io.StringIO()) as output:
+        if main([*map(str, arguments), "--json"]):
+            raise SystemExit(1)
+    return json.loads(output.getvalue())
 
 
 def run_peer(script: str, *arguments: object) -> list[float]:
