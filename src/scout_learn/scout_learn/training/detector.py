@@ -136,12 +136,10 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
 
 
 def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress: Progress) -> Labelled:
-    from scout_learn.sim.worlds.corridors import Corridors
-    from scout_learn.training.practice import Practice
+    from scout_learn.training.patrols import patrol
 
-    practice = Practice(Corridors(robot, blocked_share=0.6), robot)
     seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
-    tasks = [partial(practice.label_blockages, chunk) for chunk in chunked(seeds, _CHUNK)]
+    tasks = [partial(patrol, robot, chunk) for chunk in chunked(seeds, _CHUNK)]
     parts = in_order(tasks, workers, "Simulating corridors", progress)
     return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
 

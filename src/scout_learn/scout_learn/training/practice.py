@@ -52,22 +52,6 @@ class Practice:
                 stalls.check(expert.cost_to_go())
         return Observation.joined(observations), np.concatenate(labels)
 
-    def label_blockages(self, seeds: Sequence[int]) -> tuple[Array, Array, Array]:
-        """The scans along the expert's drives, whether each is truly blocked, and its seed."""
-        simulator = self._simulator(seeds, "train")
-        expert, rows = Expert(simulator), []
-        expert.remembers = False  # a detector is shown the scan alone
-        for tick in ticks(simulator, Pilot(expert, self.robot), disturb=Pushes(simulator, 1.0)):
-            if self._label_now(simulator):
-                people = simulator.people()
-                # A robot that waits would repeat one easy scan, and flatter every score.
-                for row in np.flatnonzero(np.abs(tick.observation.velocity).sum(axis=1) > 0.05):
-                    episode = simulator.episodes[row]
-                    blocked = expert.fields[episode].is_blocked(simulator.pose[row], people[row])
-                    rows.append((tick.observation.ranges[row], blocked, seeds[episode]))
-        ranges, labels, groups = map(np.array, zip(*sorted(rows, key=lambda row: row[2]), strict=True))
-        return ranges, labels, groups
-
     def validate(self, seeds: Sequence[int], policy: Policy) -> Episodes:
         simulator = self._simulator(seeds, "validation")
         scores, stalls, driven = Scorekeeper(simulator), _Stalls(simulator), np.zeros(len(seeds))
