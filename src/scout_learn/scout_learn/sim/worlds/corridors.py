@@ -10,6 +10,9 @@ from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Split, scenario_rng, time_allowed
 
+_STAGGER = 0.3  # m by which people in a group stand behind each other
+_SWAY = 0.03  # m by which they shift their weight
+
 Box = tuple[
     float, float, float, float
 ]  # from and to along a leg, then from and to across it (left is positive)
@@ -59,7 +62,7 @@ class Corridors:
         rng = scenario_rng(seed, split)
         blocked_leg = rng.integers(2) if rng.random() < self.blocked_share else None
         legs = self._lay_out(rng)
-        blocked_at, distance = None, sum(leg.length for leg in legs)
+        blocked_at, blockage, distance = None, None, sum(leg.length for leg in legs)
         for index, leg in enumerate(legs):
             before = legs[index - 1].half_width if index else 0.8
             after = legs[index + 1].half_width if index + 1 < len(legs) else 0.6
@@ -70,6 +73,7 @@ class Corridors:
                 self._block(leg, end, rng)
                 stop = end - self.robot.radius - 0.5
                 blocked_at = _xy(leg.point(stop))
+                blockage = np.array([_xy(leg.point(end, side * leg.half_width)) for side in (-1, 1)])
                 distance = sum(earlier.length for earlier in legs[:index]) + stop
                 end -= 1.8
             while along < end:
@@ -94,6 +98,7 @@ class Corridors:
             ),
             people=tuple(person for leg in legs for person in leg.people),
             blocked_at=blocked_at,
+            blockage=blockage,
             furniture=boxes.size,
         )
 
@@ -201,6 +206,36 @@ class Halls(Corridors):
         near = leg.half_width - rng.uniform(0, min(spare - width, leg.half_width))
         leg.obstacles.append((along, along + length, side * near, side * (near - width)))
         return length
+
+
+class Wards(Corridors):
+    """Corridors in which people also stand and talk: to one side, or right across as a blockage."""
+
+    def _furnish(self, leg: _Leg, along: float, end: float, rng: np.random.Generator) -> float:
+        if rng.random() > 0.15:
+            return super()._furnish(leg, along, end, rng)
+        self._gather(leg, along, rng.uniform(2 * PERSON_RADIUS, 2 * leg.half_width - self._gap), rng)
+        return 2 * PERSON_RADIUS + _STAGGER
+
+    def _block(self, leg: _Leg, along: float, rng: np.random.Generator) -> None:
+        if rng.random() > 0.3:
+            return super()._block(leg, along, rng)
+        self._gather(leg, along, math.inf, rng)
+
+    def _gather(self, leg: _Leg, along: float, width: float, rng: np.random.Generator) -> None:
+        """People from one wall up to this far out, with no room for the robot between any two."""
+        side, farthest = rng.choice([-1, 1]), min(width, 2 * leg.half_width) - PERSON_RADIUS
+        apart = 2 * PERSON_RADIUS + max(self.robot.width - 0.1, 0)  # m between their middles, at most
+        out, depth = min(PERSON_RADIUS + rng.uniform(0, self.robot.width / 2), farthest), 0.0
+        while True:
+            place = leg.point(along + PERSON_RADIUS + depth, side * (leg.half_width - out))
+            sway = place + _SWAY * np.exp(1j * rng.uniform(0, math.tau))
+            track = np.array([[*_xy(place), 0], [*_xy(sway), 0]])
+            leg.people.append(Person(track, rng.uniform(1, 3), gives_way=False))
+            if farthest - out < self.robot.width / 2:
+                return
+            step, next_depth = rng.uniform(2 * PERSON_RADIUS, apart), rng.uniform(0, _STAGGER)
+            out, depth = min(out + math.sqrt(step**2 - (next_depth - depth) ** 2), farthest), next_depth
 
 
 def _is_walled(leg: _Leg, along: float, legs: list[_Leg]) -> bool:

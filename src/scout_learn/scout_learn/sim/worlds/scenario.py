@@ -62,6 +62,7 @@ class Scenario:
     route: Array | None = None  # (L, 2); if given, the pilot's goal is a look-ahead point on it
     look_ahead: float = LOOK_AHEAD
     blocked_at: Array | None = None  # (2,) the last reachable point, where the goal cannot be reached
+    blockage: Array | None = None  # (2, 2) the ends of a line across the corridor, where a blockage begins
     furniture: int = 0  # how many of the last walls are the sides of things that stand about
 
 
