@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from scout_learn.core.settings import setting
-from scout_learn_ros.support.launching import Simulated, describe
+from scout_learn_ros.support.launching import WORLD, Simulated, describe
 
-SHARED = ("world", "robot", "floor", "lidar", "dynamics", "blocked_share")
+SHARED = tuple(name for name in WORLD if name not in ("seed", "speed"))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -14,15 +14,15 @@ from std_msgs.msg import String
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
-from scout_learn.core.settings import setting
+from scout_learn.core.settings import declarations, setting
 from scout_learn.core.types import Json
 from scout_learn.evaluation import results
-from scout_learn.evaluation.conditions import Conditions
+from scout_learn.evaluation.conditions import Conditions, Contents
 from scout_learn.jobs import evaluate, exit_code
 from scout_learn_ros.support.job_node import JobNode
 
 LIVE_HELP = "score whatever publishes cmd_vel, in the world that scout_sim is running"
-_OF_THE_SIMULATOR = ("world", "robot", "floor", "lidar", "dynamics", "blocked_share")
+_OF_THE_SIMULATOR = ("world", "robot", "floor", "lidar", "dynamics", "blocked_share", *declarations(Contents))
 _CHANCES = 3  # episodes in which a controller must first move
 _MOVING = 0.03  # m/s
 
@@ -128,13 +128,12 @@ class Evaluator(JobNode):
             )
 
     def _result_of(self, outcomes: list[Json]) -> Json:
-        from scout_learn.evaluation.worlds import open_worlds
         from scout_learn.sim.rollout import Episodes
 
         simulated = {name: outcomes[0]["settings"][name] for name in _OF_THE_SIMULATOR}
         conditions = replace(self.settings.only(Conditions), **simulated)
         robot = Robot.parse(outcomes[0]["robot"])
-        worlds = open_worlds(conditions.world, robot, conditions.blocked_share)
+        worlds = conditions.worlds(robot, conditions.blocked_share)
         scenarios = [worlds.scenario(seed, "test") for seed in conditions.seeds]
         columns = {
             name: np.array([one["scores"][name] for one in outcomes]) for name in outcomes[0]["scores"]

@@ -23,9 +23,8 @@ from scout_learn.core.portable import relative_to
 from scout_learn.core.robot import ROBOT_HELP, load_robot
 from scout_learn.core.settings import setting
 from scout_learn.evaluation.conditions import SimulationSettings
-from scout_learn.evaluation.worlds import open_worlds
-from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.pushes import Pushes
+from scout_learn.sim.drivers.relay import expert_for
 from scout_learn.sim.rollout import Scorekeeper
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn_ros.support import messages
@@ -66,7 +65,7 @@ class ScoutSim(ScoutNode):
         settings = self.settings
         profile = load_policy(settings.robot).robot if settings.robot.endswith(".npz") else settings.robot
         self._robot, self._twin = load_robot(profile), settings.twin()
-        self._worlds = open_worlds(settings.world, self._robot, settings.blocked_share)
+        self._worlds = settings.worlds(self._robot, settings.blocked_share)
         if self._twin:
             self.log.info(self._twin.summary)
         self._time = time.time_ns() // 10**9 * 10**9
@@ -101,7 +100,7 @@ class ScoutSim(ScoutNode):
             [scenario], self._robot, settings.floor, self._twin, settings.lidar
         )
         if settings.expert:
-            self._pilot = Pilot(Expert(simulator), self._robot)
+            self._pilot = Pilot(expert_for(simulator), self._robot)
             self._pushes = Pushes(simulator, settings.noise)
         self._seed, self._scores, self._scored = seed, Scorekeeper(simulator), False
         self._command, self._command_time, self._commands_heard = STOP, 0.0, 0

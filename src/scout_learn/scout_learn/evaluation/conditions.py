@@ -10,12 +10,24 @@ from scout_learn.core.settings import BaseSettings, seed_setting, setting
 
 if TYPE_CHECKING:
     from scout_learn.core.models.dynamics import Dynamics
+    from scout_learn.sim.worlds.scenario import Worlds
 
 MAX_EPISODES = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class SimulationSettings(BaseSettings):
+class Contents(BaseSettings):
+    """What is put into a world."""
+
+    people: float = setting(0.0, "people added for each 100 m² of floor", low=0, high=50)
+    carts: float = setting(0.0, "on a map, carts parked along each 100 m of route", low=0, high=30)
+    closed_doors: float = setting(0.0, "on a map, the share of routes that a door shuts", low=0, high=1)
+    route_length: float | None = setting(None, "on a map, of every route", unit="m", low=2, high=1000)
+    routes: Path | None = setting(None, "on a map, a table of your own start_x, start_y, goal_x and goal_y")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulationSettings(Contents):
     world: str = setting(
         "corridor", "corridor, a bag, a map_server YAML file, or the BARN benchmark's folder", common=True
     )
@@ -27,11 +39,14 @@ class SimulationSettings(BaseSettings):
     dynamics: Path | None = setting(None, "move like the robot that this dynamics model was fitted to")
     seed: int = seed_setting()
 
-    def resolved_lidar(self, robot: Robot) -> str:
-        """`lidar`, with auto replaced by what the world's rules say."""
+    def worlds(self, robot: Robot, blocked_share: float = 0.0) -> "Worlds":
         from scout_learn.evaluation.worlds import open_worlds
 
-        return open_worlds(self.world, robot).scenario(0).rules.lidar if self.lidar == "auto" else self.lidar
+        return open_worlds(self.world, robot, blocked_share, self.only(Contents))
+
+    def resolved_lidar(self, robot: Robot) -> str:
+        """`lidar`, with auto replaced by what the world's rules say."""
+        return self.worlds(robot).scenario(0).rules.lidar if self.lidar == "auto" else self.lidar
 
     def twin(self) -> "Dynamics | None":
         if not self.dynamics:

@@ -8,8 +8,9 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import stored_robot
-from scout_learn.core.settings import setting
+from scout_learn.core.settings import declarations, setting
 from scout_learn.core.types import Json
+from scout_learn.evaluation.conditions import Contents
 from scout_learn.evaluation.same_robot import differences
 from scout_learn.stats.contest import Candidate, Design, Rule, TieBreak
 from scout_learn.stats.intervals import group_means
@@ -103,4 +104,6 @@ def _conditions(result: Json) -> Json:
         "lidar": settings["lidar"],
         "dynamics": hashes.get("dynamics"),
         "blocked-share": settings["blocked_share"],
+        **{name.replace("_", "-"): settings.get(name) or None for name in declarations(Contents)},
+        "routes": hashes.get("routes"),
     }

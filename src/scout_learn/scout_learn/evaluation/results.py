@@ -161,7 +161,7 @@ def from_episodes(
 def input_hashes(conditions: Conditions) -> dict[str, str]:
     from scout_learn.evaluation.worlds import is_recorded
 
-    files = {"dynamics": conditions.dynamics, "detector": conditions.detector}
+    files = {"dynamics": conditions.dynamics, "detector": conditions.detector, "routes": conditions.routes}
     world = Path(conditions.world).expanduser()
     if is_recorded(conditions.world):
         files["the world's bag"] = world

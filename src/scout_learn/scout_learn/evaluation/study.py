@@ -26,7 +26,6 @@ from scout_learn.evaluation.conditions import Conditions, SimulationSettings
 from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.evaluation.study_plan import Plan
 from scout_learn.evaluation.trial import BASELINE, Chunk, NamedPolicy, Trial
-from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.stats.contest import Candidate, Design
 from scout_learn.stats.verdict import judge
 
@@ -88,7 +87,7 @@ def _checked_inputs(plan: Plan) -> dict[str, str]:
     """Refuse now what would fail after hours of training. Returns each file's hash."""
     Trial(plan.test, load_robot(plan.test.robot)).check()
     for recipe in plan.recipes.values():
-        open_worlds(recipe.world, load_robot(recipe.robot)), recipe.twin()
+        recipe.worlds(load_robot(recipe.robot)), recipe.twin()
     paths = dict.fromkeys(path for part in (*plan.recipes.values(), plan.test) for path in files_of(part))
     for path in paths:
         if not path.exists():

@@ -24,7 +24,6 @@ from scout_learn.evaluation.paths import PathKeeper
 from scout_learn.evaluation.results import Runs
 from scout_learn.evaluation.same_robot import shared_robot
 from scout_learn.evaluation.user_policy import UserEpisodes
-from scout_learn.evaluation.worlds import open_worlds
 from scout_learn.learn.lwlr import accelerated
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.handling import as_fitted
@@ -96,7 +95,9 @@ class Trial:
     def check(self) -> None:
         """Refuse bad input before any worker starts."""
         if self.conditions.blocked_share and self.conditions.world != "corridor":
-            raise ScoutError("only corridors can be blocked; leave out --blocked-share")
+            raise ScoutError(
+                "only corridors can be blocked; leave out --blocked-share, or give --closed-doors"
+            )
         if not self.conditions.safety and self.conditions.only(SafetySettings) != SafetySettings():
             raise ScoutError(
                 "the safety stage keeps the limits and the margin; leave out those or --no-safety"
@@ -107,7 +108,7 @@ class Trial:
         return chunked(self.conditions.seeds, CHUNK)
 
     def scenarios(self, seeds: Sequence[int]) -> list[Scenario]:
-        worlds = open_worlds(self.conditions.world, self.robot, self.conditions.blocked_share)
+        worlds = self.conditions.worlds(self.robot, self.conditions.blocked_share)
         return [worlds.scenario(seed, self.split) for seed in seeds]
 
     def run(self, policies: Sequence[NamedPolicy], seeds: range) -> Chunk:

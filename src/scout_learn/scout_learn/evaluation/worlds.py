@@ -5,16 +5,33 @@ from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
+from scout_learn.evaluation.conditions import Contents
 from scout_learn.sim.worlds.barn import Barn
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.maps import MapWorlds
 from scout_learn.sim.worlds.scenario import Worlds
+from scout_learn.sim.worlds.wanderers import Peopled
 
 _BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
+_NOTHING = Contents()
 
 
-def open_worlds(name: str, robot: Robot, blocked_share: float = 0.0) -> Worlds:
-    """`blocked_share` applies to corridors; the routes of the others are always passable."""
+def open_worlds(name: str, robot: Robot, blocked_share: float = 0.0, contents: Contents = _NOTHING) -> Worlds:
+    """`blocked_share` applies to corridors alone."""
+    worlds = _bare_worlds(name, robot, blocked_share)
+    asked = [f"--{key.replace('_', '-')}" for key, value in vars(contents).items() if value]
+    if not asked:
+        return worlds
+    if isinstance(worlds, MapWorlds):
+        return _building(worlds, contents, contents.routes and _modified(contents.routes))
+    if isinstance(worlds, Barn):
+        raise ScoutError(f"{name}: a benchmark is driven as it is; leave out {asked[0]}")
+    if asked != ["--people"]:
+        raise ScoutError(f"{asked[-1]} is for maps; leave it out, or give a map's YAML file as --world")
+    return Peopled(worlds, robot, 100 / contents.people, bumps_count=False)
+
+
+def _bare_worlds(name: str, robot: Robot, blocked_share: float) -> Worlds:
     if name == "corridor":
         return Corridors(robot, blocked_share)
     path = Path(name).expanduser()
@@ -43,6 +60,17 @@ def _modified(path: Path) -> int:
 @lru_cache(maxsize=1)
 def _map_worlds(path: Path, modified: int, robot: Robot) -> Worlds:
     return MapWorlds(path, robot)
+
+
+@lru_cache(maxsize=1)
+def _building(plan: MapWorlds, contents: Contents, modified: int | None) -> Worlds:
+    from scout_learn.evaluation.trips import read_trips
+    from scout_learn.sim.worlds.buildings import Building
+
+    if contents.routes and contents.route_length:
+        raise ScoutError("your own routes are as long as they are; leave out --route-length or --routes")
+    given = {name: value for name, value in vars(contents).items() if name != "routes"}
+    return Building(plan, trips=read_trips(contents.routes) if contents.routes else (), **given)
 
 
 @lru_cache(maxsize=1)

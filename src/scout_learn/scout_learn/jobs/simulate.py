@@ -32,17 +32,16 @@ class Settings(Habits, SimulationSettings):
 
 
 def run(settings: Settings, progress: Progress = silent) -> Json:
-    from scout_learn.evaluation.worlds import open_worlds
     from scout_learn.logs.formats.traces import write_traces
-    from scout_learn.sim.drivers.expert import Expert
     from scout_learn.sim.drivers.pushes import Pushes
+    from scout_learn.sim.drivers.relay import expert_for
     from scout_learn.sim.rollout import record
     from scout_learn.sim.simulator import Outcome, Simulator
 
     robot, twin = load_robot(settings.robot), settings.twin()
     habits = NO_HABITS.overruled_by(settings.only(Habits), robot)
     paced = replace(robot, max_speed=habits.speed or robot.max_speed)  # a slow driver gets longer
-    worlds = open_worlds(settings.world, paced, settings.blocked_share)
+    worlds = settings.worlds(paced, settings.blocked_share)
     counts = {"scans": 0, "reached": 0, "blocked": 0}
 
     def traces() -> Iterator[Trace]:
@@ -51,7 +50,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
             numbers = range(done, min(done + _CHUNK, settings.episodes))
             scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
             simulator = Simulator(scenarios, robot, settings.floor, twin, settings.lidar)
-            pilot, pushes = Pilot(Expert(simulator, habits), robot), Pushes(simulator, settings.noise)
+            pilot, pushes = Pilot(expert_for(simulator, habits), robot), Pushes(simulator, settings.noise)
             episodes, recorded = record(simulator, pilot, pushes, label_blocked=True)
             counts["scans"] += int(episodes.steps.sum())
             counts["reached"] += int((episodes.outcome == Outcome.SUCCESS).sum())

@@ -208,11 +208,15 @@ class Simulator:
         settings, shapes = self.robot.lidar, self._shapes
         poses = compose(self.pose, self._mount) if self._mount.any() else self.pose
         ranges = np.empty((len(poses), settings.beams), np.float32)
+        walls = shapes.walls, shapes.spans[:, 0].copy()
         if self._occupancy:
             squares, frame = self._occupancy.free_squares, self._occupancy.frame
             lidar.cast_grid(ranges, poses, self._beams, squares, frame, settings.range_max)
+            if len(shapes.walls):
+                lidar.cast_walls(nearer := np.empty_like(ranges), poses, self._beams, *walls)
+                np.minimum(ranges, nearer, out=ranges)
         else:
-            lidar.cast_walls(ranges, poses, self._beams, shapes.walls, shapes.spans[:, 0].copy())
+            lidar.cast_walls(ranges, poses, self._beams, *walls)
         lidar.cast_circles(ranges, poses, self._beams, shapes.circles, shapes.spans[:, 1].copy())
         fixed = ranges.copy() if self.rude else ranges  # legs are never dark
         if self.crowd.size:

@@ -1,6 +1,7 @@
 """Gymnasium environments over the simulator, for training a model of your own."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.types import Array, Json
 from scout_learn.core.user.vector import HIGH, LOW, as_vector
-from scout_learn.evaluation.conditions import SimulationSettings
-from scout_learn.evaluation.worlds import open_worlds
+from scout_learn.evaluation.conditions import Contents, SimulationSettings
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.scenario import Scenario, Worlds
 
@@ -104,14 +104,19 @@ class ScoutEnv(Env[Array, Array]):
 def make_vector_env(
     n: int, world: str | Path | Worlds = "corridor", robot: str | Path | Robot = "scout", **conditions: Any
 ) -> ScoutVectorEnv:
-    """`n` robots. `world`, `robot`, `floor`, `lidar` and `dynamics` are as for `scout train`."""
+    """`n` robots. The world, the robot and the conditions, such as `people`, are as for `scout train`."""
     if n < 1:
         raise ScoutError(f"n must be at least 1, not {n}")
     if "seed" in conditions:
         raise ScoutError("an environment is seeded when it is reset: call reset(seed=...)")
     profile, settings = load_robot(robot), SimulationSettings.parse(conditions)
-    worlds = open_worlds(os.fspath(world), profile) if isinstance(world, str | Path) else world
-    return ScoutVectorEnv(n, worlds, profile, settings)
+    if isinstance(world, str | Path):
+        world = replace(settings, world=os.fspath(world)).worlds(profile)
+    elif settings.only(Contents) != Contents():
+        raise ScoutError(
+            "worlds of your own bring their own people, carts, doors and routes; leave those out"
+        )
+    return ScoutVectorEnv(n, world, profile, settings)
 
 
 def make_env(

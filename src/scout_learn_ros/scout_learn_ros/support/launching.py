@@ -20,11 +20,12 @@ from launch_ros.actions import Node
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import check_file
 from scout_learn.core.settings import BaseSettings, declarations, setting
+from scout_learn.evaluation.conditions import SimulationSettings
 from scout_learn_ros.support.parameters import PACKAGE, Parameter, ask, parameters_of
 from scout_learn_ros.support.processes import loopback
 
 CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
-WORLD = ("world", "robot", "floor", "lidar", "dynamics", "seed", "blocked_share", "speed")  # of scout_sim
+WORLD = (*declarations(SimulationSettings), "blocked_share", "speed")  # of scout_sim
 NAMESPACE_HELP = "the namespace of all nodes and topics; / is none"
 _OWN_CLOCK = [("/clock", "clock")]
 _OWN_TF = [("/tf", "tf"), ("/tf_static", "tf_static")]

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from scout_learn.core.models.policy import Policy
 from scout_learn.sim.drivers.dwa import Dwa
-from scout_learn.sim.drivers.expert import Expert
 from scout_learn.sim.drivers.go_to_goal import GoToGoal
+from scout_learn.sim.drivers.relay import expert_for
 from scout_learn.sim.simulator import Simulator
 
 DRIVERS: dict[str, Callable[[Simulator], Policy]] = {
-    "expert": Expert,
+    "expert": expert_for,
     "go-to-goal": lambda simulator: GoToGoal(simulator.robot),
     "dwa": lambda simulator: Dwa(simulator.robot),
 }

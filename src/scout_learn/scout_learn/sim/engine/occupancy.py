@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from scout_learn.core.geometry import to_world
+from scout_learn.core.geometry import to_local, to_world
 from scout_learn.core.types import Array
 
 
@@ -37,6 +37,16 @@ class Occupancy:
             self.solid & (free[:-2, 1:-1] | free[2:, 1:-1] | free[1:-1, :-2] | free[1:-1, 2:])
         )
         return to_world(self.origin, (np.column_stack([columns, rows]) + 0.5) * self.resolution)
+
+    @property
+    def extent(self) -> Array:
+        """(2, 2) the lower-left and upper-right corners of all free space."""
+        return np.array([self._edge.min(axis=0), self._edge.max(axis=0)])
+
+    def is_free(self, point: Array) -> bool:
+        column, row = to_local(self.origin, point) // self.resolution
+        rows, columns = self.solid.shape
+        return 0 <= row < rows and 0 <= column < columns and not self.solid[int(row), int(column)]
 
     def edge_circles(self, bounds: Array) -> Array:
         """The edge of free space between two corners, as the circles (cells, 3) inscribed in its cells."""

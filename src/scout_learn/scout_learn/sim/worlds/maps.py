@@ -17,12 +17,12 @@ from scout_learn.core.robot import Robot
 from scout_learn.core.settings import REQUIRED, BaseSettings, declarations, setting
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
-from scout_learn.sim.worlds.planner import routed
+from scout_learn.sim.worlds.planner import bounds_round, routed
 from scout_learn.sim.worlds.scenario import Scenario, Split, scenario_rng
 
 MAX_MEGAPIXELS = 150
 _UNKNOWN_GREY = 205
-_LONGEST_ROUTE = 25.0  # m
+LONGEST_ROUTE = 25.0  # m
 _SHORTEST_ROUTE = 1.0  # m
 
 
@@ -89,8 +89,8 @@ class MapWorlds:
     def __init__(self, path: Path, robot: Robot) -> None:
         from scipy import ndimage
 
-        self._path, self._robot = path, robot
-        self._occupancy = occupancy = load_map(path)
+        self.path, self.robot = path, robot
+        self.occupancy = occupancy = load_map(path)
         # Goals lie in the largest open region, found on blocks of cells so that a large map stays quick.
         block = max(int(0.1 / occupancy.resolution), 1)
         rows, columns = (np.arange(0, size, block) for size in occupancy.solid.shape)
@@ -104,21 +104,25 @@ class MapWorlds:
         if not roomy.any():
             raise ScoutError(f"{path}: has no free space wide enough for the robot; check its resolution")
         cells = np.argwhere(roomy & (regions == np.bincount(regions[roomy]).argmax()))
-        self._goals = to_world(occupancy.origin, (cells[:, ::-1] + 0.5) * size)
-        self._bounds = np.array([self._goals.min(axis=0) - 2, self._goals.max(axis=0) + 2])
+        self.goals = to_world(occupancy.origin, (cells[:, ::-1] + 0.5) * size)
+        self._bounds = bounds_round(self.goals)
+
+    def in_sight(self, route: Array) -> bool:
+        """Whether the lidar has something in range all along it."""
+        columns, rows = (to_local(self.occupancy.origin, route) / self._block_size).astype(int).T
+        return bool(self._in_sight[rows, columns].all())
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         rng = scenario_rng(seed, split)
         for _ in range(100):
-            goal = rng.choice(self._goals)
-            bounds = np.clip([goal - 0.7 * _LONGEST_ROUTE, goal + 0.7 * _LONGEST_ROUTE], *self._bounds)
-            blank = Scenario(seed, np.zeros(3), goal, math.inf, bounds, occupancy=self._occupancy)
-            scenario = routed(blank, self._robot, rng, _LONGEST_ROUTE)
+            goal = rng.choice(self.goals)
+            bounds = np.clip([goal - 0.7 * LONGEST_ROUTE, goal + 0.7 * LONGEST_ROUTE], *self._bounds)
+            blank = Scenario(seed, np.zeros(3), goal, math.inf, bounds, occupancy=self.occupancy)
+            scenario = routed(blank, self.robot, rng, LONGEST_ROUTE)
             route = scenario.route
             assert route is not None
-            columns, rows = (to_local(self._occupancy.origin, route) / self._block_size).astype(int).T
-            if len(route) * ROUTE_SPACING >= _SHORTEST_ROUTE and self._in_sight[rows, columns].all():
-                return replace(scenario, bounds=np.array([route.min(axis=0) - 2, route.max(axis=0) + 2]))
+            if len(route) * ROUTE_SPACING >= _SHORTEST_ROUTE and self.in_sight(route):
+                return replace(scenario, bounds=bounds_round(route))
         raise ScoutError(
-            f"{self._path}: has no route of {_SHORTEST_ROUTE:g} m for the robot; check its resolution"
+            f"{self.path}: has no route of {_SHORTEST_ROUTE:g} m for the robot; check its resolution"
         )

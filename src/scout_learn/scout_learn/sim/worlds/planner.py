@@ -1,5 +1,6 @@
 """What is known only with the map: clearance, cost to go, routes, and whether a way leads on."""
 
+import copy
 import math
 from dataclasses import replace
 
@@ -7,9 +8,10 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.control.route import ROUTE_SPACING, evenly_spaced
+from scout_learn.core.geometry import to_world
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
-from scout_learn.sim.engine.contact import segment_gap
+from scout_learn.sim.engine.contact import circles_of, segment_gap
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Scenario, time_allowed
 
 CELL = 0.05  # m
@@ -30,6 +32,39 @@ class Field:
         self.cap = robot.radius + _COMFORT + 0.1  # m; the most clearance that it knows of
         self.clearance = self.distance_to(np.vstack(capsules_of(scenario)), self.cap)
         self.clearance[[0, -1]] = self.clearance[:, [0, -1]] = -1  # searches need no bounds check
+
+    def copy(self) -> "Field":
+        return self._part(np.zeros(2, int), self._shape)
+
+    def around(self, point: Array, reach: float) -> "Field":
+        """A copy of the square within `reach` of the point."""
+        cell, cells = np.array(self._cell(point)), round(reach / CELL)
+        return self._part(np.maximum(cell - cells, 0), cell + cells + 1)
+
+    def _part(self, first: Array, end: Array) -> "Field":
+        part = copy.copy(self)
+        part.clearance = self.clearance[first[0] : end[0], first[1] : end[1]].copy()
+        part.origin, part._shape = self.origin + CELL * first[::-1], np.array(part.clearance.shape)
+        return part
+
+    def add(self, walls: Array) -> "Field":
+        """Put these walls (S, 4) in it."""
+        _stamp(self.clearance, np.pad(walls - np.tile(self.origin, 2), ((0, 0), (0, 1))), self.cap)
+        return self
+
+    def holds(self, points: Array) -> Array:
+        cells = (points - self.origin) / CELL
+        return ((cells >= 0) & (cells <= self._shape[::-1] - 1)).all(axis=-1)
+
+    def clearance_at(self, points: Array) -> Array:
+        """Of points (..., 2). Those outside get that of the nearest cell."""
+        cells = np.rint((points - self.origin) / CELL).clip(0, self._shape[::-1] - 1).astype(int)
+        return self.clearance[cells[..., 1], cells[..., 0]]
+
+    def body_clearance(self, poses: Array) -> Array:
+        """(N,) of the robot's body at these poses (N, 3)."""
+        body = circles_of(self._robot)
+        return (self.clearance_at(to_world(poses[:, None], body[:, :2])) - body[:, 2]).min(axis=1)
 
     def distance_to(self, capsules: Array, cap: float) -> Array:
         """Each cell's distance from the nearest of these capsules, up to `cap`."""
@@ -102,6 +137,11 @@ def routed(
     pose = np.append(start, rng.uniform(-math.pi, math.pi))
     limit = time_allowed(len(route) * ROUTE_SPACING, robot.max_speed)
     return replace(scenario, start=pose, goal=goal, route=route, time_limit=limit)
+
+
+def bounds_round(points: Array) -> Array:
+    """The bounds within which a robot may need to go, on a way through these points (N, 2)."""
+    return np.array([points.min(axis=0) - 2, points.max(axis=0) + 2])
 
 
 def capsules_of(scenario: Scenario) -> tuple[Array, Array]:

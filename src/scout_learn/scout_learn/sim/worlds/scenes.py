@@ -12,7 +12,7 @@ from scout_learn.core.robot import Robot
 from scout_learn.core.scene import Cell, Scene
 from scout_learn.core.types import Array
 from scout_learn.sim.engine.occupancy import Occupancy
-from scout_learn.sim.worlds.planner import UNREACHABLE, Field
+from scout_learn.sim.worlds.planner import UNREACHABLE, Field, bounds_round
 from scout_learn.sim.worlds.scenario import (
     PERSON_RADIUS,
     Person,
@@ -95,7 +95,7 @@ class SceneWorlds:
             np.append(route[0], scene.pose[first, 2]),
             route[-1],
             time_allowed(len(route) * ROUTE_SPACING, self._robot.max_speed),
-            _round(route),
+            bounds_round(route),
             people=tuple(
                 Person.pacing(*lane) for lane in people[gaps > self._robot.radius + PERSON_RADIUS + 0.1]
             ),
@@ -144,7 +144,9 @@ def _way(scene: Scene, robot: Robot) -> _Way:
     stops = places + to_room(turning)
     # A stop that had to move further might lie beyond a wall.
     usable = (np.hypot(*(stops - places).T) < turning) & (room.max() > turning)
-    field = Field(Scenario(0, scene.pose[0], places[-1], np.inf, _round(places), occupancy=occupancy), robot)
+    field = Field(
+        Scenario(0, scene.pose[0], places[-1], np.inf, bounds_round(places), occupancy=occupancy), robot
+    )
     return _Way(places + to_room(passing), stops, _legs(field, stops, np.flatnonzero(usable)))
 
 
@@ -159,11 +161,6 @@ def _legs(field: Field, stops: Array, usable: Array) -> Array:
         count = to_go[: np.append(astray, True).argmax()].argmax() + 1
         legs[usable[-count:]], usable = len(usable), usable[:-count]
     return legs
-
-
-def _round(points: Array) -> Array:
-    """The bounds within which a robot may need to go."""
-    return np.array([points.min(axis=0) - 2, points.max(axis=0) + 2])
 
 
 def _trips(scene: Scene, way: _Way, allowed: Array) -> Array:

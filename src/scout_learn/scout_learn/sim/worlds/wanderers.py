@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -31,28 +32,48 @@ class Peopled:
     worlds: Worlds
     robot: Robot
     floor_each: float  # m² for each person
+    bumps_count: bool = True
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
         scenario, rng = self.worlds.scenario(seed, split), np.random.default_rng([seed, 0x9E09])
+        scenario = replace(scenario, rules=replace(scenario.rules, bumps_count=self.bumps_count))
         return with_wanderers(scenario, Field(scenario, self.robot), self.floor_each, rng)
 
 
+class Floor(NamedTuple):
+    """Where people can walk."""
+
+    cells: Array  # of a field, flat and in order
+    area: float  # m²
+
+    @classmethod
+    def round(cls, field: Field, place: Array) -> "Floor":
+        cells = np.flatnonzero(field.region(place, min(_SLIM, field.at(field.clearance, place))))
+        # The floor runs on to the walls, which is farther than a person's centre can go.
+        return cls(cells, np.count_nonzero(field.region(place, CELL)) * CELL**2)
+
+    def holds(self, field: Field, place: Array) -> bool:
+        column, row = np.rint((place[:2] - field.origin) / CELL)
+        return row * field.clearance.shape[1] + column in self.cells
+
+
 def with_wanderers(
-    scenario: Scenario, field: Field, floor_each: float, rng: np.random.Generator, giving_way: float = 0.5
+    scenario: Scenario,
+    field: Field,
+    floor_each: float,
+    rng: np.random.Generator,
+    giving_way: float = 0.5,
+    floor: Floor | None = None,
 ) -> Scenario:
     """With a person for each `floor_each` m² that can be reached, of whom this share gives way."""
-    floor = np.flatnonzero(
-        field.region(scenario.start, min(_SLIM, field.at(field.clearance, scenario.start)))
-    )
-    # The floor runs on to the walls, which is farther than a person's centre can go.
-    area = np.count_nonzero(field.region(scenario.start, CELL)) * CELL**2
-    count = rng.poisson(area / floor_each) if len(floor) else 0
+    cells, area = floor or Floor.round(field, scenario.start)
+    count = rng.poisson(area / floor_each) if len(cells) else 0
     if not count:
         return scenario
     sizes = rng.choice(_PARTIES, count)
     party, parties = np.arange(count).repeat(sizes)[:count], count
     rank = np.arange(count) - np.searchsorted(party, party)
-    rows, columns = np.divmod(rng.choice(floor, parties), field.clearance.shape[1])
+    rows, columns = np.divmod(rng.choice(cells, parties), field.clearance.shape[1])
     # Most go with the run of the building, one way or the other; the rest cut across.
     heading = np.where(
         rng.random(parties) < 0.6, math.pi * rng.integers(2, size=parties), rng.uniform(0, math.tau, parties)
