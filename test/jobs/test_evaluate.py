@@ -149,8 +149,8 @@ def test_blocked_corridors_are_counted_and_a_detector_makes_the_robot_wait(scout
     wall_detector().save(tmp_path / "d.npz")
     command = "evaluate", "go-to-goal", "--episodes", 8, "--blocked-share", 1, *QUICK
     rash, wary = scout(*command), scout(*command, "--detector", "d.npz")
-    assert f"{sum(rash['scenarios']['blocked'])} corridors have no way" in words(rash)
-    assert wary["policies"][0]["timeout"]["rate"] > rash["policies"][0]["timeout"]["rate"]
+    assert f"blocked in {sum(rash['scenarios']['blocked'])} episodes" in words(rash)
+    assert wary["policies"][0]["waited"]["rate"] > rash["policies"][0]["waited"]["rate"]
 
 
 @pytest.mark.parametrize(

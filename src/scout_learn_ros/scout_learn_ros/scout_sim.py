@@ -184,7 +184,8 @@ class ScoutSim(ScoutNode):
 
     def _end_episode(self) -> None:
         self._scored, self._episodes_run = True, self._episodes_run + 1
-        outcome, seconds = Outcome(self._simulator.outcome[0]).name.lower(), round(self._simulator.time, 3)
+        scores, seconds = self._scores.episodes(), round(self._simulator.time, 3)
+        outcome = "waited" if scores.waited[0] else Outcome(scores.outcome[0]).name.lower()
         self.log.info(f"seed {self._seed}: {outcome} after {seconds:.1f} s")
         result = {
             "seed": self._seed,
@@ -192,7 +193,7 @@ class ScoutSim(ScoutNode):
             "seconds": seconds,
             "commands": self._commands_heard,
         }
-        result["scores"] = {name: column.item() for name, column in vars(self._scores.episodes()).items()}
+        result["scores"] = {name: column.item() for name, column in vars(scores).items()}
         result |= {"settings": self.settings.as_json(), "robot": self._robot.as_json()}
         self._outcomes.publish(String(data=json.dumps(result)))
         if self.settings.outcomes:

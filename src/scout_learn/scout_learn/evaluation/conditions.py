@@ -1,6 +1,6 @@
 """The settings of a simulation, and of an evaluation in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -29,7 +29,9 @@ class Contents(BaseSettings):
 @dataclass(frozen=True, kw_only=True)
 class SimulationSettings(Contents):
     world: str = setting(
-        "corridor", "corridor, a bag, a map_server YAML file, or the BARN benchmark's folder", common=True
+        "corridor",
+        "corridor, a bag, a map_server YAML file, recorded people's .txt file, or BARN's folder",
+        common=True,
     )
     robot: str = setting("scout", ROBOT_HELP, common=True)
     floor: Literal["nominal", "randomised", "slippery"] = setting("nominal", "slip, delay, gain and noise")
@@ -43,6 +45,16 @@ class SimulationSettings(Contents):
         from scout_learn.evaluation.worlds import open_worlds
 
         return open_worlds(self.world, robot, blocked_share, self.only(Contents))
+
+    def practice_worlds(self, robot: Robot) -> "Worlds":
+        """For a teacher that plans each route whole. A long route teaches no more than several short ones."""
+        from scout_learn.sim.worlds.maps import LONGEST_ROUTE
+
+        worlds = replace(
+            self, route_length=self.route_length and min(self.route_length, LONGEST_ROUTE)
+        ).worlds(robot)
+        worlds.scenario(0, "train")  # refuses a world that is kept for tests
+        return worlds
 
     def resolved_lidar(self, robot: Robot) -> str:
         """`lidar`, with auto replaced by what the world's rules say."""

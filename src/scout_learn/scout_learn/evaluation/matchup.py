@@ -11,6 +11,7 @@ from scout_learn.core.robot import stored_robot
 from scout_learn.core.settings import declarations, setting
 from scout_learn.core.types import Json
 from scout_learn.evaluation.conditions import Contents
+from scout_learn.evaluation.results import COMPLETED
 from scout_learn.evaluation.same_robot import differences
 from scout_learn.stats.contest import Candidate, Design, Rule, TieBreak
 from scout_learn.stats.intervals import group_means
@@ -40,11 +41,12 @@ def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequent
         rows = np.isin(np.unique(layout), shared) | (not len(shared))
         for policy in result["policies"]:
             outcome, times = np.array(policy["runs"]["outcome"]), np.array(policy["runs"]["time"])
-            won = outcome == "success"
-            success, collisions, time = (
-                group_means(values, layout)[1] for values in (won, outcome == "collision", times * won)
+            arrived = outcome == "success"
+            success, arrivals, collisions, time = (
+                group_means(values, layout)[1]
+                for values in (np.isin(outcome, COMPLETED), arrived, outcome == "collision", times * arrived)
             )
-            costs = (time / np.where(success > 0, success, np.nan))[rows] if rule.tie_break else None
+            costs = (time / np.where(arrivals > 0, arrivals, np.nan))[rows] if rule.tie_break else None
             candidates.append(Candidate(policy["name"], success[rows], collisions, costs))
     design = Design(
         "world" if barn else "episode",
@@ -55,12 +57,17 @@ def judge_results(results: Sequence[Json], rule: RunRule, seed: int = 0, sequent
     )
     verdict = judge(candidates, design, rule, seed)
     driven = f"the same {len(candidates[0].scores):,}" if design.paired else "different"
+    or_waits = ", or waits at a real blockage," * any(map(_has_blockages, results))
     question = (
-        f"Which of these policies, as they are, reaches the goal more often? They drove {driven} "
+        f"Which of these policies, as they are, reaches the goal{or_waits} more often? They drove {driven} "
         f"{design.unit}s. Whether the way one was trained is better is a question for a study."
     )
     cautions = [f"Caution: {name} never moved the robot. Check that it is running." for name in idle]
     return verdict | {"question": question, "cautions": cautions + verdict["cautions"]}
+
+
+def _has_blockages(result: Json) -> bool:
+    return any(result["scenarios"].get("blocked", ()))
 
 
 def _never_moved(result: Json) -> list[str]:
@@ -94,12 +101,20 @@ def _check_same_conditions(first: Json, other: Json) -> None:
                 f"{both} with a different {name}, which could explain any gap; "
                 f"evaluate both with the same --{name}"
             )
+    if _has_blockages(first) and (first["format_version"] < 3) != (other["format_version"] < 3):
+        raise ScoutError(
+            f"{both} by different Scouts, and the older counted waiting at a blockage as a failure; "
+            "evaluate the older one again"
+        )
 
 
 def _conditions(result: Json) -> Json:
     hashes, settings = result["hashes"], result["settings"]
     return {
-        "world": (hashes.get("map"), hashes.get("map image"), "optimal_time" in result["scenarios"]),
+        "world": (
+            *map(hashes.get, ("map", "map image", "recorded people")),
+            "optimal_time" in result["scenarios"],
+        ),
         "floor": settings["floor"],
         "lidar": settings["lidar"],
         "dynamics": hashes.get("dynamics"),

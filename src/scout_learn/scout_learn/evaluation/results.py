@@ -17,14 +17,15 @@ from scout_learn.core.robot import Robot, stored_robot
 from scout_learn.core.types import Json
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.locations import restored, stored
-from scout_learn.stats.intervals import group_means, grouped_wilson, mean_interval
+from scout_learn.stats.intervals import group_means, grouped_wilson, mean_interval, poisson, wilson
 
 if TYPE_CHECKING:
     from scout_learn.sim.rollout import Episodes
     from scout_learn.sim.worlds.scenario import Scenario
 
-FORMAT, FORMAT_VERSION = "scout-evaluation", 2
-OUTCOMES = ("success", "collision", "timeout", "error")
+FORMAT, FORMAT_VERSION = "scout-evaluation", 3
+OUTCOMES = ("success", "collision", "timeout", "waited", "error")
+COMPLETED = ("success", "waited")  # the outcomes that are no failure
 MAX_MEGABYTES = 500
 FAILURES_KEPT = 3
 _ENDING = ("outcome", "reason", "gave_up", "hit")  # the columns that say why an episode stopped
@@ -47,8 +48,10 @@ def run_columns(episodes: "Episodes", errors: Mapping[int, str]) -> Json:
     columns["gave_up"] = list(map(bool, columns["gave_up"]))
     columns["error"] = [errors.get(row) for row in range(len(episodes.outcome))]
     columns["outcome"] = [
-        "error" if error else OUTCOMES[outcome - 1]
-        for outcome, error in zip(columns["outcome"], columns["error"], strict=True)
+        "error" if error else "waited" if waited else OUTCOMES[outcome - 1]
+        for outcome, waited, error in zip(
+            columns["outcome"], columns.pop("waited"), columns["error"], strict=True
+        )
     ]
     return columns
 
@@ -57,7 +60,8 @@ def scenario_columns(scenarios: Sequence["Scenario"]) -> Json:
     """Episodes with the same `layout` are repeats, and not independent."""
     seeds = [int(scenario.seed) for scenario in scenarios]
     if not scenarios[0].rules.benchmark:
-        return {"seed": seeds, "layout": seeds, "blocked": [s.blocked_at is not None for s in scenarios]}
+        blocked, people = [s.blocked_at is not None for s in scenarios], [len(s.people) for s in scenarios]
+        return {"seed": seeds, "layout": seeds, "blocked": blocked, "people": people}
     return {
         "seed": seeds,
         "layout": [zlib.crc32(scenario.circles.tobytes()) for scenario in scenarios],
@@ -81,6 +85,9 @@ def summarise(name: str, scenarios: Json, parts: Sequence[Runs], sha256: str | N
 
     entry: Json = {"name": name, "sha256": sha256, "episodes": len(layouts)}
     entry |= {outcome: grouped_wilson(runs["outcome"] == outcome, layouts) for outcome in OUTCOMES}
+    entry["completed"] = grouped_wilson(np.isin(runs["outcome"], COMPLETED), layouts)
+    if any(scenarios.get("people", ())):
+        entry["contacts"] = _contacts(runs, layouts)
     if "optimal_time" in scenarios:
         from scout_learn.sim.worlds.barn import score
 
@@ -111,12 +118,26 @@ def summarise(name: str, scenarios: Json, parts: Sequence[Runs], sha256: str | N
     }
 
 
+def _contacts(runs: Json, layouts: Any) -> Json:
+    """With people. Driving into someone ends the episode; being walked into may not."""
+    kilometres, drove_into = float(runs["distance"].sum() / 1000), int(np.sum(runs["hit"] == "person"))
+    return {
+        "kilometres": kilometres,
+        "drove_into": drove_into,
+        "drove_into_per_10_km": poisson(drove_into, kilometres / 10),
+        "walked_into": int(runs["bumps"].sum()),
+        "arrived_untouched": grouped_wilson((runs["outcome"] == "success") & (runs["bumps"] == 0), layouts),
+    }
+
+
 def _ending(outcome: str, reason: str, gave_up: bool, hit: str | None) -> str:
     """Why an episode stopped, in words."""
+    if hit == "walked into":
+        return "was walked into"
     if outcome == "collision":
         return f"hit {'an' if hit == 'obstacle' else 'a'} {hit}"
     if outcome != "timeout":
-        return {"success": "arrived"}.get(outcome, outcome)
+        return {"success": "arrived", "waited": "waited at a blockage"}.get(outcome, outcome)
     if reason == str(Reason.ARRIVED):
         return "stopped where odometry put the goal"
     return f"{'gave up' if gave_up else 'ran out of time'} ({reason})"
@@ -159,12 +180,14 @@ def from_episodes(
 
 
 def input_hashes(conditions: Conditions) -> dict[str, str]:
-    from scout_learn.evaluation.worlds import is_recorded
+    from scout_learn.evaluation.worlds import is_crowd, is_recorded
 
     files = {"dynamics": conditions.dynamics, "detector": conditions.detector, "routes": conditions.routes}
     world = Path(conditions.world).expanduser()
     if is_recorded(conditions.world):
         files["the world's bag"] = world
+    elif is_crowd(conditions.world):
+        files["recorded people"] = world
     elif image := map_image(world):  # BARN's worlds are known by their layouts instead
         files |= {"map": world, "map image": image}
     return {name: fingerprint(path) for name, path in files.items() if path}
@@ -192,6 +215,9 @@ def load(path: Path) -> Json:
             pairs = zip(policy["runs"]["outcome"], result["scenarios"]["layout"], range(count), strict=True)
             if not policy["name"] or {outcome for outcome, *_ in pairs} - set(OUTCOMES):
                 raise LookupError
+        if result["format_version"] < 3:  # it does not say who stood at a blockage, so its timeouts stay
+            for policy in filter(None, [*result["policies"], result.get("baseline")]):
+                policy |= {"waited": wilson(0, policy["episodes"]), "completed": policy["success"]}
         return restored(result, path.resolve().parent)
     except ScoutError:
         raise

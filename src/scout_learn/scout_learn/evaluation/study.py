@@ -18,11 +18,11 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import fingerprint, map_image
 from scout_learn.core.models.policy import LearnedPolicy
 from scout_learn.core.robot import load_robot
-from scout_learn.core.settings import BaseSettings
+from scout_learn.core.settings import BaseSettings, declarations
 from scout_learn.core.types import Json, Progress
 from scout_learn.evaluation import results
 from scout_learn.evaluation.cluster import Runner, Work
-from scout_learn.evaluation.conditions import Conditions, SimulationSettings
+from scout_learn.evaluation.conditions import Conditions, Contents, SimulationSettings
 from scout_learn.evaluation.inputs import files_of, relocated
 from scout_learn.evaluation.study_plan import Plan
 from scout_learn.evaluation.trial import BASELINE, Chunk, NamedPolicy, Trial
@@ -77,7 +77,9 @@ def conduct(
         "out": str(out),
         "seeds": list(seeds),
         "test": _without_seed(plan.test),
-        "baseline": {key: tested["policies"][0][key] for key in ("name", "episodes", *results.OUTCOMES)},
+        "baseline": {
+            key: tested["policies"][0][key] for key in ("name", "episodes", "completed", *results.OUTCOMES)
+        },
         "hashes": hashes,
     }
     return study, loaded, tested
@@ -87,7 +89,7 @@ def _checked_inputs(plan: Plan) -> dict[str, str]:
     """Refuse now what would fail after hours of training. Returns each file's hash."""
     Trial(plan.test, load_robot(plan.test.robot)).check()
     for recipe in plan.recipes.values():
-        recipe.worlds(load_robot(recipe.robot)), recipe.twin()
+        recipe.practice_worlds(load_robot(recipe.robot)), recipe.twin()
     paths = dict.fromkeys(path for part in (*plan.recipes.values(), plan.test) for path in files_of(part))
     for path in paths:
         if not path.exists():
@@ -101,7 +103,12 @@ def _key(hashes: dict[str, str], *parts: SimulationSettings) -> str:
     def content(path: Path) -> Path:
         return Path(hashes[str(path)], hashes.get(str(map_image(path)), ""))
 
-    described = [(relocated(part, content).as_json(), load_robot(part.robot).as_json()) for part in parts]
+    def stated(part: SimulationSettings) -> Json:
+        """Without what is left out of the world, so that the runs from before it could be put in are kept."""
+        values = relocated(part, content).as_json()
+        return {name: value for name, value in values.items() if value or name not in declarations(Contents)}
+
+    described = [(stated(part), load_robot(part.robot).as_json()) for part in parts]
     return hashlib.sha256(json.dumps([__version__, described]).encode()).hexdigest()[:12]
 
 
@@ -150,12 +157,12 @@ def _verdict(plan: Plan, grid: list[list[_Run]], loaded: list[list[Json]], seed:
         policies = [evaluation["policies"][0] for evaluation in evaluations]
         runs = [
             {"seed": run.recipe.seed, "model": run.model, "sha256": policy["sha256"], "result": run.result}
-            | {outcome: policy[outcome]["rate"] for outcome in results.OUTCOMES}
+            | {outcome: policy[outcome]["rate"] for outcome in (*results.OUTCOMES, "completed")}
             | {"time_to_goal": policy["time_to_goal"]["mean"]}
             for run, policy in zip(row, policies, strict=True)
         ]
         recipes.append({"name": name, "settings": _without_seed(recipe), "runs": runs})
-        rates = (np.array([run[outcome] for run in runs]) for outcome in ("success", "collision"))
+        rates = (np.array([run[outcome] for run in runs]) for outcome in ("completed", "collision"))
         candidates.append(Candidate(name, *rates))
     question = (
         f"Which recipe trains the better policy? Each was trained with {plan.header.seeds} seeds, and a seed "

@@ -6,9 +6,11 @@ from pathlib import Path
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.evaluation.conditions import Contents
+from scout_learn.logs.formats.obsmat import read_obsmat
 from scout_learn.sim.worlds.barn import Barn
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.maps import MapWorlds
+from scout_learn.sim.worlds.recorded_crowds import RecordedCrowd
 from scout_learn.sim.worlds.scenario import Worlds
 from scout_learn.sim.worlds.wanderers import Peopled
 
@@ -24,8 +26,8 @@ def open_worlds(name: str, robot: Robot, blocked_share: float = 0.0, contents: C
         return worlds
     if isinstance(worlds, MapWorlds):
         return _building(worlds, contents, contents.routes and _modified(contents.routes))
-    if isinstance(worlds, Barn):
-        raise ScoutError(f"{name}: a benchmark is driven as it is; leave out {asked[0]}")
+    if isinstance(worlds, Barn | RecordedCrowd):
+        raise ScoutError(f"{name}: this world is driven as it is; leave out {asked[0]}")
     if asked != ["--people"]:
         raise ScoutError(f"{asked[-1]} is for maps; leave it out, or give a map's YAML file as --world")
     return Peopled(worlds, robot, 100 / contents.people, bumps_count=False)
@@ -39,9 +41,19 @@ def _bare_worlds(name: str, robot: Robot, blocked_share: float) -> Worlds:
         return _scene_worlds(path.absolute(), _modified(path), robot)
     if path.is_dir():
         return Barn(path, robot)
+    if is_crowd(name):
+        return _crowd_worlds(path, _modified(path), robot)
     if path.suffix.lower() not in (".yaml", ".yml"):
-        raise ScoutError(f"unknown world {name!r}; give corridor, a bag, a map's YAML file or BARN's folder")
+        raise ScoutError(
+            f"unknown world {name!r}; give corridor, a bag, a map's YAML file, recorded people's .txt file, "
+            "or BARN's folder"
+        )
     return _map_worlds(path.resolve(), _modified(path), robot)
+
+
+def is_crowd(name: str) -> bool:
+    """Whether this world is a file of recorded people."""
+    return Path(name).suffix.lower() == ".txt"
 
 
 def is_recorded(name: str) -> bool:
@@ -71,6 +83,11 @@ def _building(plan: MapWorlds, contents: Contents, modified: int | None) -> Worl
         raise ScoutError("your own routes are as long as they are; leave out --route-length or --routes")
     given = {name: value for name, value in vars(contents).items() if name != "routes"}
     return Building(plan, trips=read_trips(contents.routes) if contents.routes else (), **given)
+
+
+@lru_cache(maxsize=1)
+def _crowd_worlds(path: Path, modified: int, robot: Robot) -> Worlds:
+    return RecordedCrowd(str(path), read_obsmat(path), robot)
 
 
 @lru_cache(maxsize=1)

@@ -17,7 +17,7 @@ from scout_learn.report.commands import scout, unused
 from scout_learn.report.text import NextStep, Summary
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 
-_CHUNK = 100  # episodes in memory at once
+_CHUNK, _CHUNK_METRES = 100, 2000  # the most episodes in memory at once, and the most m of long routes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,10 +44,12 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     worlds = settings.worlds(paced, settings.blocked_share)
     counts = {"scans": 0, "reached": 0, "blocked": 0}
 
+    chunk = min(_CHUNK, int(_CHUNK_METRES / (settings.route_length or 1)))
+
     def traces() -> Iterator[Trace]:
-        for done in range(0, settings.episodes, _CHUNK):
+        for done in range(0, settings.episodes, chunk):
             progress("Simulating", done / settings.episodes)
-            numbers = range(done, min(done + _CHUNK, settings.episodes))
+            numbers = range(done, min(done + chunk, settings.episodes))
             scenarios = [worlds.scenario(settings.seed * 100_000 + number, "train") for number in numbers]
             simulator = Simulator(scenarios, robot, settings.floor, twin, settings.lidar)
             pilot, pushes = Pilot(expert_for(simulator, habits), robot), Pushes(simulator, settings.noise)

@@ -74,10 +74,14 @@ def _is_repeat(settings: Settings, saved: Path) -> bool:
 
 def describe(result: Json, settings: Settings) -> Summary:
     by_seed = zip(result["seeds"], *(recipe["runs"] for recipe in result["recipes"]), strict=True)
-    rows = [[seed, *(f"{r['success']:.1%} / {r['collision']:.1%}" for r in runs)] for seed, *runs in by_seed]
+    rows = [
+        [seed, *(f"{r['completed']:.1%} / {r['collision']:.1%}" for r in runs)] for seed, *runs in by_seed
+    ]
+    waited = any(run["waited"] for recipe in result["recipes"] for run in recipe["runs"])
+    title = f"Reached the goal{' or waited at a blockage' * waited} / collided, by training seed"
     details = [
         *result["conditions"],
-        Table("Reached the goal / collided, by training seed", ["seed", *verdicts.labels(result)], rows),
+        Table(title, ["seed", *verdicts.labels(result)], rows),
         outcomes.sentence(f"The baseline, {result['baseline']['name']},", result["baseline"], "test episode"),
         *verdicts.verdict_blocks(result),
         f"The models, their results and report.html are in {result['out']}.",

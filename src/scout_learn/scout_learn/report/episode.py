@@ -140,7 +140,7 @@ def _draw_map(axes: Axes, occupancy: Occupancy, low: Array, high: Array) -> None
 
 
 def _circles(rows: Array) -> list[Circle]:
-    return [Circle((x, y), radius) for x, y, radius in rows]
+    return [Circle((x, y), radius) for x, y, radius in rows[np.isfinite(rows[:, 0])]]
 
 
 def _discs(rows: Array, colour: str) -> PatchCollection:

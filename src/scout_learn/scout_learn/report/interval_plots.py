@@ -21,7 +21,9 @@ def rates_plot(labelled: Sequence[tuple[str, Json]]) -> Figure:
     """Success and collision rates of evaluated policies."""
     figure = _figure(len(labelled))
     panels = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2), gridspec_kw={"wspace": 0.1})
-    for axes, outcome in zip(panels, ("success", "collision"), strict=True):
+    waited = any(policy.get("waited", {}).get("rate") for _, policy in labelled)
+    headings = OUTCOME_HEADINGS | {"completed": "reached the goal, or rightly waited"}
+    for axes, outcome in zip(panels, ("completed" if waited else "success", "collision"), strict=True):
         for row, (_, policy) in enumerate(labelled):
             if policy[outcome]:
                 _interval(axes, row, policy[outcome]["rate"], policy[outcome])
@@ -29,7 +31,7 @@ def rates_plot(labelled: Sequence[tuple[str, Json]]) -> Figure:
                 axes.text(
                     0.5, row, "not known", ha="center", va="center", transform=axes.get_yaxis_transform()
                 )
-        _rows(axes, [label for label, _ in labelled], OUTCOME_HEADINGS[outcome], rates=True)
+        _rows(axes, [label for label, _ in labelled], headings[outcome], rates=True)
     return figure
 
 

@@ -72,10 +72,10 @@ def after_evaluations(
             evaluations[1:]
         )
         return NextStep(purpose, evaluate_again(result, **fresh, episodes=episodes, out=out))
-    is_safe = policy["success"]["rate"] >= DRIVES_WELL and not policy["collision"]["rate"]
+    is_safe = policy["completed"]["rate"] >= DRIVES_WELL and not policy["collision"]["rate"]
     if is_safe and (policy["sha256"] or ":" in name):  # built-in drivers run only in the simulator
         return run_in_shadow(_typed(policy), result["settings"]["robot"])
-    if policy["success"]["rate"] == 1:
+    if policy["completed"]["rate"] == 1:
         harder = {"floor": "slippery"} if result["settings"]["floor"] != "slippery" else fresh
         return NextStep("look for the limits in other conditions", evaluate_again(result, **harder))
     if saved:

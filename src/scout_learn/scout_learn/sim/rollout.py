@@ -13,7 +13,10 @@ from scout_learn.core.reasons import Reason
 from scout_learn.core.records import Trace
 from scout_learn.core.types import Array
 from scout_learn.sim.simulator import Outcome, Simulator
+from scout_learn.sim.waiting import Waiting
 from scout_learn.sim.worlds.planner import Field
+
+_ONE_BUMP = 1.0  # s; touches closer together count as one
 
 # Changes the commands (robots, 2) on their way to the base.
 Disturbance = Callable[[Simulator, Array], Array]
@@ -42,6 +45,9 @@ class Episodes:
     reason: Array  # the pilot's last `Reason` before any giving up
     gave_up: Array
     hit: Array  # an index of HIT
+    distance: Array  # m driven
+    bumps: Array  # separate times that someone walked into it
+    waited: Array  # its TIMEOUT is no failure: it stands at a real blockage
 
     def rate(self, outcome: Outcome) -> float:
         return float(np.mean(self.outcome == outcome))
@@ -58,7 +64,10 @@ class Scorekeeper:
         self._turn_rate, self._squared_changes = np.zeros((2, count))
         self._clearance = np.full(count, np.inf)
         self._stopped, self._moved, self._gave_up = np.zeros((3, count), bool)
-        self._reason, self._hit = np.zeros((2, count), int)
+        self._reason, self._hit, self._bumps = np.zeros((3, count), int)
+        self._places, self._distance = self._starts.copy(), np.zeros(count)
+        self._last_bump = np.full(count, -np.inf)
+        self._waiting, self._waited = Waiting(simulator), np.zeros(count, bool)
 
     def record(self, commands: Array, reasons: Array | None = None, spent: Array | None = None) -> None:
         """Call after each step of the simulator. A pilot adds its reasons, and why its goals are spent."""
@@ -70,6 +79,14 @@ class Scorekeeper:
         self._moved[rows] |= np.hypot(*(simulator.pose[:, :2] - self._starts[rows]).T) >= 0.1
         self._idle[rows] += ~self._moved[rows]
         self._hit[rows] = simulator.hit
+        self._distance[rows] += np.hypot(*(simulator.pose[:, :2] - self._places[rows]).T)
+        self._places[rows] = simulator.pose[:, :2]
+        if len(bumped := rows[simulator.bumped]):
+            self._bumps[bumped] += simulator.time - self._last_bump[bumped] > _ONE_BUMP
+            self._last_bump[bumped] = simulator.time
+        self._waiting.update()
+        for episode in rows[simulator.outcome == Outcome.TIMEOUT]:
+            self._waited[episode] = self._waiting.at_blockage(episode)
         if reasons is not None:
             self._gave_up[rows] = spent == Reason.GAVE_UP
             self._reason[rows] = np.where(reasons == Reason.GAVE_UP, self._reason[rows], reasons)
@@ -85,7 +102,8 @@ class Scorekeeper:
         roughness = np.sqrt(self._squared_changes / np.maximum(self._steps, 1)) / period
         time, clearance = (self._steps - self._idle) * period, self._clearance.clip(0)
         safety, ending = (self._slowed, self._stops), (self._reason, self._gave_up, self._hit)
-        return Episodes(self._outcome, self._steps, time, clearance, roughness, *safety, *ending)
+        way = self._distance, self._bumps, self._waited
+        return Episodes(self._outcome, self._steps, time, clearance, roughness, *safety, *ending, *way)
 
 
 def ticks(

@@ -51,7 +51,8 @@ class Gate(BaseSettings):
         return {"passed": all(check["passed"] for check in checks), "checks": checks} if checks else None
 
     def _rates(self, side: Json) -> Iterator[Json]:
-        name, success, collision = side["name"], side.get("success"), side["collision"]
+        name, collision = side["name"], side["collision"]
+        success = side.get("completed") or side.get("success")  # waiting at a real blockage is no failure
         if self.min_success is not None:
             if not success:
                 raise ScoutError("lists of scores have no success rate; leave out --min-success")

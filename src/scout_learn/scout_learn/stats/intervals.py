@@ -19,6 +19,16 @@ def wilson(hits: float, n: float) -> dict[str, float]:
     return {"rate": hits / n, "low": low if hits else 0.0, "high": high if hits < n else 1.0}
 
 
+def poisson(count: int, exposure: float) -> Json:
+    """Events for each unit of exposure, with Garwood's exact interval. With no exposure there is no rate."""
+    from scipy.special import gammaincinv
+
+    if not exposure:
+        return {"rate": None, "low": None, "high": None}
+    low, high = gammaincinv(count, 0.025) if count else 0.0, gammaincinv(count + 1, 0.975)
+    return {"rate": count / exposure, "low": float(low / exposure), "high": float(high / exposure)}
+
+
 def grouped_wilson(hits: Array, groups: Array) -> dict[str, float]:
     """The rate of `hits` (N,) when trials in one group, such as runs in one world, are not independent.
 

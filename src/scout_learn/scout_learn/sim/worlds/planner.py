@@ -109,7 +109,9 @@ class Field:
     def is_blocked(self, pose: Array, people: Array) -> bool:
         """Whether no way as wide as the robot leads WAY_AHEAD on, without going back."""
         x, y = (pose[:2] - self.origin) / CELL
-        standing = (people[~np.isnan(people[:, 0])] - (*self.origin, 0)) / CELL
+        standing = (
+            people[np.hypot(*(people[:, :2] - pose[:2]).T) < 2 * WAY_AHEAD] - (*self.origin, 0)
+        ) / CELL
         return not _leads_on(self.clearance, x, y, pose[2], standing, self._robot.width / 2)
 
 

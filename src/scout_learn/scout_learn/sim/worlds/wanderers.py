@@ -13,6 +13,7 @@ from scout_learn.sim.worlds.planner import CELL, Field
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Split, Worlds
 
 _SPACING, _POINTS = 0.4, 150  # s between a track's points; after the last, its person walks it back
+_RUN_UP = 6  # points at each end of a track in which to start or stop, so that nobody turns round at speed
 _SPEED = 1.15, 0.4  # m/s, as a mean and a deviation
 _SLOWEST, _FASTEST = 0.3, 2.0  # m/s
 _STOP_EVERY, _LONGEST_STOP = 50.0, 12.0  # s
@@ -81,12 +82,16 @@ def with_wanderers(
     abreast = rng.uniform(*_ABREAST, parties) * np.exp(1j * (heading + rng.normal(math.pi / 2, 0.4, parties)))
     starts = (CELL * (columns + 1j * rows))[party] + rank * abreast[party]
     speeds, turns = _whims(party[-1] + 1, rng)
+    ends = rng.integers(2 * _POINTS // 3, _POINTS + 1, len(speeds))
+    speeds[:, 0] = speeds[np.arange(_POINTS) >= ends[:, None] - _RUN_UP] = 0
     tracks = _wander(field.clearance, starts, heading[party], speeds[party], turns[party])
     tracks[..., :2] += field.origin
-    early = np.hypot(*(tracks[:, : round(2 / _SPACING) + 1, :2] - scenario.start[:2]).T).min(axis=0)
+    early = np.hypot(
+        *(tracks[:, _RUN_UP : _RUN_UP + round(2 / _SPACING) + 1, :2] - scenario.start[:2]).T
+    ).min(axis=0)
     polite = (rng.random(parties) < giving_way)[party]
     people = [
-        Person(tracks[index], _SPACING, gives_way=polite[index])
+        Person(tracks[index, : ends[party[index]]], _SPACING, _RUN_UP * _SPACING, gives_way=polite[index])
         for index in np.flatnonzero((early > _HEAD_START) & (tracks[:, 0, 2] >= 0))
     ]
     return replace(scenario, people=(*scenario.people, *people))
