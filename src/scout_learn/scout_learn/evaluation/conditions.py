@@ -22,7 +22,9 @@ class Contents(BaseSettings):
     people: float = setting(0.0, "people added for each 100 m² of floor", low=0, high=50)
     carts: float = setting(0.0, "on a map, carts parked along each 100 m of route", low=0, high=30)
     closed_doors: float = setting(0.0, "on a map, the share of routes that a door shuts", low=0, high=1)
-    route_length: float | None = setting(None, "on a map, the length of every route", unit="m", low=2, high=1000)
+    route_length: float | None = setting(
+        None, "on a map, the length of every route", unit="m", low=2, high=1000
+    )
     routes: Path | None = setting(None, "on a map, a table of your own start_x, start_y, goal_x and goal_y")
 
 

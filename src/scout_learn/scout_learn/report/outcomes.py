@@ -86,7 +86,7 @@ def conditions(result: Json) -> Iterator[str]:
         best = "a timeout is the best outcome" if result["format_version"] < 3 else "waiting is no failure"
         yield f"The way is blocked in {counted(blocked, 'episode')}: there, {best}."
     if settings.get("people"):
-        yield "Someone who walks into the robot is counted, and it drives on. Any other contact ends it."
+        yield "Being walked into is counted, and the episode goes on. Any other contact ends it."
     if "optimal_time" in scenarios:
         yield (
             f"The episodes are runs in {len(set(scenarios['layout']))} of BARN's test worlds. Runs in one "
