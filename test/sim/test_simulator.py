@@ -64,7 +64,10 @@ def test_ranges_on_a_map_are_within_a_cell_of_exact():
         enter, leave = sides.min(axis=0).max(axis=1), sides.max(axis=0).min(axis=1)
         exact = 0.05 * np.where((enter <= leave) & (enter > 0), enter, np.inf).min(axis=0)
         start = complex(3, -2) + 0.05 * complex(x, y) * np.exp(0.7j)
-        scan = Simulator([hall(start=(start.real, start.imag, heading), occupancy=grid)], EXACT).scan()[0]
+        on_map = replace(
+            hall(start=(start.real, start.imag, heading)), walls=np.zeros((0, 4)), occupancy=grid
+        )
+        scan = Simulator([on_map], EXACT).scan()[0]
         errors.append(abs(scan - exact)[exact > 0.1])
     assert np.mean(np.concatenate(errors) < 0.05) >= 0.999
 
