@@ -30,7 +30,7 @@ _MOVING = 0.03  # m/s
 @dataclass(frozen=True, kw_only=True)
 class Settings(evaluate.Settings):
     policies: tuple[str, ...] = setting(
-        (), "model files, expert, go-to-goal, dwa or module:name; the first is A"
+        (), "model files, expert, go-to-goal, dwa, mppi or module:name; the first is A"
     )
     live: bool = setting(False, LIVE_HELP)
     name: str = setting("live", "what the result calls that controller")

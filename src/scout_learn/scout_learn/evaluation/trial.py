@@ -12,7 +12,7 @@ from scout_learn.core.control.safety import SafetySettings
 from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.files import fingerprint
 from scout_learn.core.models.detector import load_detector
-from scout_learn.core.models.policy import LearnedPolicy, Policy, load_policy
+from scout_learn.core.models.policy import LearnedPolicy, Policy, StatefulPolicy, load_policy
 from scout_learn.core.records import Trace
 from scout_learn.core.robot import Robot, load_robot, stored_robot
 from scout_learn.core.types import Array, Json
@@ -62,7 +62,7 @@ class NamedPolicy(NamedTuple):
             )
         return cls(name, load_policy(path), fingerprint(path))
 
-    def policy(self, simulator: Simulator) -> Policy:
+    def policy(self, simulator: Simulator) -> Policy | StatefulPolicy:
         if self.model:
             return replace(self.model, model=accelerated(self.model.model))
         if self.name in DRIVERS:

@@ -22,7 +22,7 @@ from scout_learn.workers import in_order, workers_setting
 @dataclass(frozen=True, kw_only=True)
 class Settings(Gate, RunRule, Conditions):
     policies: tuple[str, ...] = setting(
-        REQUIRED, "model files, expert, go-to-goal, dwa or module:name; the first is A", positional=True
+        REQUIRED, "model files, expert, go-to-goal, dwa, mppi or module:name; the first is A", positional=True
     )
     baseline: bool = setting(True, "also run go-to-goal, on the first hundred scenarios")
     out: Path | None = setting(
