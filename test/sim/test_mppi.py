@@ -6,7 +6,7 @@ import pytest
 
 from scenes import hall, outline, room_ranges, seen
 from scout_learn.core.control.pilot import Pilot
-from scout_learn.core.robot import Robot
+from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.sim.drivers.catalogue import DRIVERS
 from scout_learn.sim.drivers.mppi import Mppi
@@ -95,3 +95,9 @@ def test_a_scan_without_a_goal_does_not_spoil_the_plan():
     _, plan = mppi.step(seen(room_ranges(), goal=(np.nan, np.nan)), mppi.start(1), 0.1)
     [(speed, _)], _ = mppi.step(seen(room_ranges(), goal=(2.0, 0.0)), plan, 0.1)
     assert speed > 0.1
+
+
+def test_with_no_view_behind_it_turns_round_and_does_not_wait_to_reverse():
+    jackal = load_robot("jackal")
+    simulator = Simulator([replace(hall(goal=(-1.3, 0)), time_limit=8.0)], jackal)
+    assert rollout(simulator, Pilot(Mppi(jackal), jackal)).rate(Outcome.SUCCESS) == 1

@@ -17,7 +17,7 @@ from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.loose import stands_out
 from scout_learn.core.sensing.memory import RECALL
-from scout_learn.core.sensing.scan import BIN_DIRECTIONS
+from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BINS, coverage
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.mppi_rollouts import STEP, STEPS, Rollouts, Wariness, cost_of_passing, roll_out
 from scout_learn.sim.drivers.wavefront import Terrain, cost_at, cost_to_go
@@ -31,6 +31,7 @@ _SMOOTHER = (
     sliding_window_view(np.pad(np.eye(STEPS), ((2, 2), (0, 0)), "edge"), 5, 0) @ (-3, 12, 17, 12, -3) / 35
 )
 _STRIDE = 0.42  # m from a mover within which a hit is one of its legs
+_BRISK = 0.7  # share of its top speed from which it keeps its full distance
 _TOP_TURN_RATE = 2.5  # rad/s
 _NO_HIT = 1e3  # m
 
@@ -57,6 +58,7 @@ class Mppi:
     temperature: float = 0.05
     nose: float = 0.25  # m ahead of the base at which progress is measured, so that it faces its way
     reversing: float = 0.22  # cost of a metre backwards
+    reversing_blind: float = 2.0  # the same with no view behind, where the safety stage seldom allows it
     turning: float = 0.007  # cost of a second at 1 rad/s
     obstacles: Wariness = _OBSTACLES
     legs: Wariness = _LEGS  # any thin thing may be someone who stands, or who is not tracked yet
@@ -84,7 +86,7 @@ class Mppi:
         rest = np.array([np.interp(_TIMES + dt, _TIMES, axis) for axis in plan.T])
         commands = _sample(rest, self._noise, sent, self._bounds, robot.accelerations * STEP)
         costs = self._price(roll_out(commands, velocity, robot), seen)
-        costs += _effort(commands, self.reversing, self.turning)
+        costs += _effort(commands, self._reversing, self.turning)
         # The floor keeps the weights clear of subnormal numbers, which are slow.
         weights = np.exp(np.maximum((costs.min() - costs) / self.temperature, -30))
         mean = commands.reshape(-1, _SAMPLES) @ (weights / weights.sum())
@@ -102,12 +104,12 @@ class Mppi:
 
         grid = cost_to_go(ranges, hits[fixed], goal, robot.width / 2, self.terrain)
         costs = self._way_left(rollouts, grid, goal)
-        # It minds closeness less as it slows, or it would stand for ever before a narrow door.
-        pace = min(math.hypot(*seen.past[0, :2]) / (RECALL[0] * self._bounds[1, 0]), 1.0)
+        # It minds closeness less as it gets nowhere, or it would dither for ever before a narrow door.
+        pace = min(math.hypot(*seen.past[1, :2]) / (RECALL[1] * _BRISK * self._bounds[1, 0]), 1.0)
         for things, wariness, share in (
             (obstacles, self.obstacles, pace),
             (legs, self.legs, pace),
-            (movers, self.people, 1.0),
+            (movers, self.people, (1 + pace) / 2),
         ):
             if len(things):
                 minded = wariness._replace(closeness=float(share * wariness.closeness))
@@ -126,6 +128,10 @@ class Mppi:
         """The lowest command and the highest."""
         top = np.minimum(self.robot.limits, (self.cruise, _TOP_TURN_RATE) / self.robot.gains)
         return np.array([-top * (self.reverse, 1), top], np.float32)
+
+    @cached_property
+    def _reversing(self) -> float:
+        return self.reversing if coverage(self.robot)[BINS // 2] else self.reversing_blind
 
     @cached_property
     def _noise(self) -> Array:
