@@ -7,7 +7,7 @@ from scenes import ANGLES, odometry_at, room_ranges, scan_of, seen
 from scout_learn.core.control.back_off import BackOff
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.safety import SafetySettings
-from scout_learn.core.models.detector import Detector
+from scout_learn.core.models.detector import Detector, verdict
 from scout_learn.core.models.features import Features
 from scout_learn.core.models.network import Network
 from scout_learn.core.reasons import Reason
@@ -107,7 +107,7 @@ def test_a_blocked_robot_waits_unless_its_goal_is_on_this_side():
 def test_the_blocked_verdict_does_not_flicker_round_the_threshold():
     blocked, verdicts = np.array([False]), []
     for probability in (0.45, 0.55, 0.45, 0.3, 0.2, 0.45):
-        blocked = certain(0).verdict(np.array([probability]), blocked)
+        blocked = verdict(np.array([probability]), 0.5, blocked)
         verdicts.append(bool(blocked[0]))
     assert verdicts == [False, True, True, True, False, False]
 

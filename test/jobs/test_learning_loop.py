@@ -12,7 +12,6 @@ from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
 from scout_learn.jobs import simulate, train
-from scout_learn.learn.blockage import gap_width
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.formats.bags import open_bag
 from scout_learn.logs.formats.traces import write_traces
@@ -132,8 +131,8 @@ def test_a_detector_from_the_simulator_beats_the_front_range_rule(scout, tmp_pat
         "fit", "detector", "--episodes=200", "--out", tmp_path / "d.npz", "--plot", tmp_path / "d.png"
     )
     assert result["labels"] == "simulator"
-    assert result["test"]["recall"] > 0.9
-    assert result["test"]["false_alarm_rate"] < 0.5 * result["baselines"]["front_range"]["false_alarm_rate"]
+    own, rule = result["test"]["events"], result["baselines"]["front_range"]["events"]
+    assert own["flagged"]["rate"] > 0.7 and own["false_stops"] < 0.5 * rule["false_stops"]
     assert result["baselines"]["always_clear"]["recall"] == 0
     assert (tmp_path / "d.png").stat().st_size > 1000
 
@@ -151,9 +150,3 @@ def test_labels_from_a_csv_give_what_the_topic_gives(scout, refused, bag, tmp_pa
 
     (tmp_path / "labels.csv").write_text("start,end\n1700000000,1700000005\n")
     assert "line 2" in refused(*flags, "--labels", tmp_path / "labels.csv")
-
-
-def test_the_gap_rule_measures_a_door():
-    ranges = np.full((1, 120), 1.0, np.float32)
-    ranges[0, np.arange(-9, 10)] = 5
-    assert gap_width(ranges, 1.0, 2.0)[0] == pytest.approx(-1.0)

@@ -1,12 +1,13 @@
 """Says for every scan whether the corridor ahead is blocked."""
 
+import math
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from nav_msgs.msg import Odometry
 from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float32
 
@@ -18,6 +19,8 @@ from scout_learn.core.settings import REQUIRED, BaseSettings, setting
 from scout_learn_ros.support import markers, transforms
 from scout_learn_ros.support.graph import Sensor
 from scout_learn_ros.support.node import ERROR, LATEST, OK, ScoutNode, Status
+
+_STALE = 0.5  # s after which odometry is done without
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +40,9 @@ class BlockedDetector(ScoutNode):
         robot = load_robot(self.settings.robot or self._fitted.robot, self._fitted.robot)
         self._mounting = transforms.Mounting(self, robot, transforms.listen(self))
         self._pilot: Pilot | None = None
-        self._probability = 0.0
+        self._probability, self._blocked = 0.0, False
+        self._odom: Any = None
+        self._odom_at = -math.inf
         self.changed([])
         self._verdicts = self.publisher(Bool, "blocked")
         self._probabilities = self.publisher(Float32, "blocked_probability")
@@ -48,12 +53,18 @@ class BlockedDetector(ScoutNode):
         )
         self._state = OK, "waiting for a scan"
         self._fresh = False
+        self.subscribe(Odometry, "odom", self._hear_odometry, LATEST)
         self.subscribe(LaserScan, "scan", self._hear_scan, LATEST)
         self.every(0.1, self._report)
 
     def changed(self, names: list[str]) -> None:
         self._detector = self._fitted.with_threshold(self.settings.threshold)
-        self._blocked = np.zeros(1, bool)  # the hysteresis of the old threshold must not outlast it
+        if self._pilot:
+            self._pilot.detector = self._detector
+            self._pilot.state.lookout.alarmed[:] = False  # the old threshold's hysteresis must not outlast it
+
+    def _hear_odometry(self, odom: Any) -> None:
+        self._odom, self._odom_at = odom, time.monotonic()
 
     def _hear_scan(self, scan: Any) -> None:
         self._scans.heard_at = time.monotonic()
@@ -61,17 +72,17 @@ class BlockedDetector(ScoutNode):
         if robot is None:
             return
         if self._pilot is None or robot is not self._pilot.robot:
-            self._pilot = watching_pilot(self._fitted, robot)
-        decision = self._pilot.answer(scan)
+            self._pilot = watching_pilot(self._detector, robot)
+        decision = self._pilot.answer(scan, self._odom if time.monotonic() - self._odom_at < _STALE else None)
         reason = Reason(decision.reason[0])
         if reason.is_fault or decision.blocked_probability is None:
             self._state = ERROR, f"no verdict: {reason}"
             return
-        self._blocked = self._detector.verdict(decision.blocked_probability, self._blocked)
+        self._blocked = bool(self._pilot.state.lookout.alarmed[0])
         self._probability, self._fresh = float(decision.blocked_probability[0]), True
-        self._verdicts.publish(Bool(data=bool(self._blocked[0])))
+        self._verdicts.publish(Bool(data=self._blocked))
         self._probabilities.publish(Float32(data=self._probability))
-        self._state = OK, "blocked" if self._blocked[0] else "clear"
+        self._state = OK, "blocked" if self._blocked else "clear"
 
     def _report(self) -> None:
         silence = self._scans.silence()
@@ -79,7 +90,7 @@ class BlockedDetector(ScoutNode):
             *((ERROR, silence) if silence else self._state), threshold=self._detector.threshold
         )
         if self._fresh:
-            self._canvas.draw(markers.blockage(self.settings.base_frame, self._blocked[0], self._probability))
+            self._canvas.draw(markers.blockage(self.settings.base_frame, self._blocked, self._probability))
         self._fresh = False
 
 

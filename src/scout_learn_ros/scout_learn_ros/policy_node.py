@@ -92,7 +92,7 @@ class PolicyNode(ScoutNode):
             self._supervisor.configure(self.settings, time.monotonic())
         if "threshold" in names:  # the hysteresis of the old one must not outlast it
             state = self._supervisor.pilot.state
-            state.alarmed[:] = state.sure[:] = False
+            state.lookout.alarmed[:] = False
         self._tune()
         self._tick()
 

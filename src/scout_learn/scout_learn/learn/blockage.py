@@ -1,83 +1,84 @@
 """Fitting the blocked-corridor detector, and the hand rules that it has to beat."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from scout_learn.core.models.features import Features, Observation
+from scout_learn.core.models.detector import Weighing
+from scout_learn.core.models.features import Features
 from scout_learn.core.models.network import Network
-from scout_learn.core.sensing.scan import BIN_ANGLES, BIN_WIDTH, MIRRORED_BINS
-from scout_learn.core.types import Array, Json
+from scout_learn.core.models.openings import blockage_features, openings
+from scout_learn.core.sensing.scan import BIN_WIDTH
+from scout_learn.core.sensing.standing import AHEAD, LIKELY, REACH
+from scout_learn.core.types import Array
 from scout_learn.learn.estimators import evenly, fit_network
+from scout_learn.learn.stops import Looks
 
-# Binned scans (N, BINS) → a score (N,) that is higher where a corridor is more likely blocked.
+# What stands ahead (N, GRADES, AHEAD) → values (N,) that are higher where the way is more likely blocked.
 Scorer = Callable[[Array], Array]
 
-_FAR = 20.0  # m; stands for "no return" in the rules
+_TUNING_DRIVES = 250  # with a blockage; enough to choose among a few settings
+_AT_ONCE = 2000  # rows
 
 
-class Labelled(NamedTuple):
-    ranges: Array  # (N, BINS)
-    blocked: Array  # (N,) bool
-    group: Array  # (N,) episode or time block; rows within one are not independent
-
-    def take(self, rows: Array) -> "Labelled":
-        return Labelled(*(column[rows] for column in self))
+def applied(function: Scorer, standing: Array) -> Array:
+    """In pieces, since looks are stored at half precision and their features take far more room."""
+    pieces = range(0, len(standing), _AT_ONCE)
+    return np.concatenate([function(standing[at : at + _AT_ONCE].astype(np.float32)) for at in pieces])
 
 
-def fit_log_odds(
-    features: Features, train: Labelled, validation: Labelled, rng: np.random.Generator
-) -> Network:
-    """A network whose one output is calibrated on the validation rows, by Platt's method."""
+def fit_log_odds(features: Features, train: Looks, rng: np.random.Generator) -> Network:
+    """A network with one output, for `blockage_features`."""
+    # Neighbouring looks are near copies, and clear ones are plentiful.
+    rows = train.definite & (train.blocked | (np.arange(len(train.blocked)) % 2 == 0))
+    standing, blocked = train.standing[rows], train.blocked[rows]
+    if features.symmetric:
+        standing, blocked = np.concatenate([standing, standing[..., ::-1]]), np.tile(blocked, 2)
+    inputs = applied(partial(blockage_features, half_width=features.half_width), standing)
+    hidden, epochs = ((64, 32), 10) if len(inputs) > 5000 else ((32,), 100)
+    targets = np.eye(2, dtype=np.float32)[blocked.astype(int)]
+    network = fit_network(inputs, targets, rng, hidden, "softmax", epochs, weight_decay=0.3)
+    *layers, (weights, bias) = network.layers
+    contrast = np.array([[-1], [1]], np.float32)
+    return Network((*layers, (weights @ contrast, bias @ contrast)))
+
+
+def calibrated(values: Array, looks: Looks) -> Weighing:
+    """With the slope and shift that make log-odds of these values (N,), by Platt's method."""
     from sklearn.linear_model import LogisticRegression
 
-    ranges, blocked = train.ranges, train.blocked
-    if features.symmetric:
-        ranges, blocked = np.vstack([ranges, ranges[:, MIRRORED_BINS]]), np.tile(blocked, 2)
-    hidden, epochs = ((192, 96), 14) if len(ranges) > 5000 else ((32,), 100)
-    targets = np.eye(2, dtype=np.float32)[blocked.astype(int)]
-    network = fit_network(
-        features(Observation.of_scans(ranges)), targets, rng, hidden, "softmax", epochs, weight_decay=0.1
-    )
-    contrast = np.array([[-1], [1]], np.float32)
-    raw = network.predict(features(Observation.of_scans(validation.ranges))) @ contrast
-    platt = LogisticRegression().fit(raw.astype(float), validation.blocked)
-    slope, shift = np.float32(platt.coef_[0, 0]), np.float32(platt.intercept_[0])
-    *layers, (weights, bias) = network.layers
-    return Network((*layers, (weights @ contrast * slope, bias @ contrast * slope + shift)))
+    definite = np.flatnonzero(looks.definite)
+    rows = np.union1d(evenly(definite, 20_000), [looks.blocked.argmax(), looks.blocked.argmin()])
+    platt = LogisticRegression().fit(values[rows, None].astype(float), looks.blocked[rows])
+    return Weighing(slope=float(platt.coef_[0, 0]), shift=float(platt.intercept_[0]))
 
 
-def threshold_for_recall(scores: Array, blocked: Array, recall: float) -> float:
-    """The highest threshold at which `scores >= threshold` catches this share of the blocked rows."""
-    caught = np.sort(scores[blocked])[::-1]
-    return float(caught[max(int(np.ceil(recall * len(caught) - 1e-9)), 1) - 1])
+def threshold_for_recall(scores: Array, recall: float) -> float:
+    """The highest threshold that this share of the scores reach."""
+    return float(np.sort(scores)[-max(int(np.ceil(recall * len(scores) - 1e-9)), 1)])
 
 
-def cautious_threshold(scores: Array, rows: Labelled, recall: float, rng: np.random.Generator) -> float:
-    """A threshold that reaches `recall` in nine of ten resamplings of whole groups, and not just by luck."""
-    order = np.argsort(-scores[rows.blocked])
-    _, group = np.unique(rows.group[rows.blocked][order], return_inverse=True)
-    groups = group.max() + 1
-    caught = rng.multinomial(groups, np.full(groups, 1 / groups), 200)[:, group].cumsum(axis=1)
-    needed = (caught >= recall * caught[:, -1:]).argmax(axis=1)
-    return float(scores[rows.blocked][order][int(np.quantile(needed, 0.9))])
+def threshold_for_blockages(probability: Array, looks: Looks, recall: float) -> float:
+    """One that can be expected to flag `recall` of other blockages in time."""
+    from scipy.special import expit, logit
+
+    peaks = looks.peaks(probability)  # a new one is as likely to fall into any of the spaces between them
+    highest = peaks[max(int((len(peaks) + 1) * (1 - recall)) - 1, 0)]
+    # Down to the next false stop, a lower threshold costs nothing. Halfway there leaves room on both sides.
+    wrong = probability[looks.heeded & ~looks.warranted & (probability < highest)]
+    lowest = wrong.max(initial=min(highest, 0.5))
+    return float(expit(logit(np.clip([lowest, highest], 1e-9, 1 - 1e-9)).mean()))
 
 
-def false_alarms_at(scores: Array, blocked: Array, recall: float) -> float:
-    return float(np.mean(scores[~blocked] >= threshold_for_recall(scores, blocked, recall)))
-
-
-def front_range(ranges: Array, half_angle: float, reduce: Callable[..., Array]) -> Array:
+def front_range(standing: Array, half_angle: float, reduce: Callable[..., Array]) -> Array:
     """Blocked if things straight ahead are near."""
-    return -reduce(_known(ranges)[:, np.abs(BIN_ANGLES) <= half_angle], axis=1)
+    return -reduce(_within(standing, half_angle), axis=1)
 
 
-def gap_width(ranges: Array, half_angle: float, depth: float) -> Array:
+def gap_width(standing: Array, half_angle: float, depth: float) -> Array:
     """Blocked if the widest opening ahead, measured between the hits on either side of it, is narrow."""
-    bins = int(half_angle / BIN_WIDTH)
-    ahead = np.pad(_known(ranges)[:, np.arange(-bins, bins + 1)], ((0, 0), (1, 1)), constant_values=depth)
+    ahead = np.pad(_within(standing, half_angle), ((0, 0), (1, 1)), constant_values=depth)
     index = np.arange(ahead.shape[1])
     is_open = ahead > depth
     right = np.maximum.accumulate(np.where(is_open, 0, index), axis=1)
@@ -88,32 +89,45 @@ def gap_width(ranges: Array, half_angle: float, depth: float) -> Array:
     return -np.where(is_open.any(axis=1), widths.max(axis=1), ahead[:, 1:-1].max(axis=1) - depth)
 
 
-def _known(ranges: Array) -> Array:
-    return np.nan_to_num(ranges, nan=0, posinf=_FAR)
+def way_width(standing: Array, half_angle: float, depth: float) -> Array:
+    """The same, with each opening measured at its narrowest, as it is for the detector."""
+    widths = openings(np.where(standing[:, LIKELY] < depth, standing[:, LIKELY], np.float32(np.inf)))
+    bearings = (np.arange(widths.shape[1]) + 0.5 - widths.shape[1] / 2) * BIN_WIDTH
+    return -widths[:, np.abs(bearings) <= half_angle].max(axis=1)
 
 
-def tuned_rules(rows: Labelled, recall: float) -> dict[str, Scorer]:
-    """Each hand rule, with the settings that raise the fewest false alarms at this recall."""
-    rows = rows.take(evenly(np.arange(len(rows.blocked)), 12_000))
-
-    def best(rules: Iterable[Scorer]) -> Scorer:
-        return min(rules, key=lambda rule: false_alarms_at(rule(rows.ranges), rows.blocked, recall))
-
-    angles, depths = np.radians([2, 7, 16, 31, 46, 61, 76, 91]), (1.0, 1.5, 2.0, 2.5, 3.0, 3.5)
-    return {
-        "front_range": best(
-            partial(front_range, half_angle=a, reduce=r) for a in angles for r in (np.min, np.median)
-        ),
-        "gap_width": best(
-            partial(gap_width, half_angle=a, depth=depth) for a in angles[3:] for depth in depths
-        ),
-    }
+def _within(standing: Array, half_angle: float) -> Array:
+    return np.minimum(standing[:, LIKELY, np.abs(AHEAD) * BIN_WIDTH <= half_angle], REACH)
 
 
-def precision_recall(scores: Array, blocked: Array) -> Json:
-    recalls = np.concatenate([np.arange(0.05, 0.9, 0.05), np.arange(0.9, 1.001, 0.01)]).round(2)
-    alarms = [scores >= threshold_for_recall(scores, blocked, recall) for recall in recalls]
-    return {
-        "recall": [float(a[blocked].mean()) for a in alarms],
-        "precision": [float(blocked[a].mean()) for a in alarms],
-    }
+def tuned_rules(looks: Looks, recall: float) -> dict[str, Scorer]:
+    """Each hand rule as log-odds, with the settings that make the fewest false stops at this recall."""
+    drives = np.unique(looks.drive[looks.blockage >= 0])
+    if len(drives) > _TUNING_DRIVES:
+        looks = looks.take(looks.drive < drives[_TUNING_DRIVES])
+    angles = np.radians([2, 7, 16, 31, 46, 61, 91])
+    front = [
+        partial(front_range, half_angle=angle, reduce=reduce)
+        for angle in angles[:5]
+        for reduce in (np.min, np.median)
+    ]
+    gap = [
+        partial(rule, half_angle=angle, depth=depth)
+        for rule in (gap_width, way_width)
+        for angle in angles[4:]
+        for depth in (2.2, 2.5, 2.8, 3.2)
+    ]
+    return {"front_range": _best(front, looks, recall), "gap_width": _best(gap, looks, recall)}
+
+
+def _best(rules: Sequence[Scorer], looks: Looks, recall: float) -> Scorer:
+    values = np.column_stack([applied(rule, looks.standing) for rule in rules])
+    slopes, shifts = np.transpose(
+        [(fit.slope, fit.shift) for fit in (calibrated(v, looks) for v in values.T)]
+    )
+    probability = Weighing().probability(looks.evidence(values * slopes + shifts))
+    thresholds = np.array([threshold_for_recall(looks.peaks(own), recall) for own in probability.T])
+    # A rule that always says blocked makes just one stop on each drive, so the way lost counts first.
+    lost = ((probability >= thresholds) & ~looks.warranted[:, None]).mean(axis=0).round(1)
+    best = np.lexsort((looks.false_stops(probability, thresholds), lost))[0]
+    return lambda standing: rules[best](standing) * slopes[best] + shifts[best]

@@ -9,19 +9,21 @@ from threadpoolctl import threadpool_limits
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.files import fingerprint
-from scout_learn.core.models.detector import Detector
+from scout_learn.core.models.detector import Detector, Weighing
 from scout_learn.core.models.features import Features
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.settings import seed_setting, setting
 from scout_learn.core.types import Array, Json, Progress, silent
 from scout_learn.learn import blockage
-from scout_learn.learn.blockage import Labelled
 from scout_learn.learn.leakage import check_unseen
-from scout_learn.learn.splits import split_labelled, time_blocks
+from scout_learn.learn.splits import split_labelled
+from scout_learn.learn.stops import Looks
 from scout_learn.logs.settings import BagSettings
+from scout_learn.training.detector_scores import curves, event_scores, scan_scores
 from scout_learn.workers import chunked, in_order
 
 _DEFAULT_RECALL = 0.98
+_EVEN_ODDS = 0.5
 _CHUNK = 125  # simulated episodes in one task
 
 
@@ -35,12 +37,12 @@ class DetectorSettings(BagSettings):
         None, "in place of recall, the probability from which it says blocked", low=0, high=1
     )
     recall: float | None = setting(
-        None, "the share of blocked scans to catch; by default 0.98", low=0.01, high=1, common=True
+        None, "the share of blockages to flag in time; by default 0.98", low=0.01, high=1, common=True
     )
     costs: tuple[float, float] | None = setting(
         None, "in place of recall, the costs of a miss and of a false alarm", low=1e-9
     )
-    episodes: int = setting(2000, "corridors to simulate, where there are no labels", low=20, high=100_000)
+    episodes: int = setting(4000, "corridors to simulate, where there are no labels", low=20, high=100_000)
     seed: int = seed_setting()
 
     def __post_init__(self) -> None:
@@ -52,51 +54,44 @@ class DetectorSettings(BagSettings):
 
 
 def fit_detector(settings: DetectorSettings, progress: Progress) -> tuple[Detector, Json]:
-    """The detector, with its scores as provenance, and each contender's precision–recall curve."""
+    """The detector, with its scores as provenance, and each contender's curves."""
     return _fit(*_labelled(settings, progress), settings, progress)
 
 
 def quick_detector(robot: Robot, episodes: int, seed: int) -> Detector:
-    """From simulated corridors. It sees single scans, so a brisk robot of the same shape collects them."""
-    lidar = replace(robot.lidar, rate=5, beams=min(robot.lidar.beams, 360))
-    shape = {name: getattr(robot, name) for name in ("length", "width", "corner_radius", "centre")}
+    """From simulated corridors, in one process."""
     settings = DetectorSettings(episodes=max(episodes, 100), seed=seed)
-    rows = _simulated(Robot(**shape, lidar=lidar), settings, 1, silent)
-    return _fit(robot, rows, {"labels": "simulator", "data": {}, "notes": []}, settings, silent)[0]
+    looks = _simulated(robot, settings, 1, silent)
+    return _fit(robot, looks, {"labels": "simulator", "data": {}, "notes": []}, settings, silent)[0]
 
 
 def _fit(
-    robot: Robot, rows: Labelled, origin: Json, settings: DetectorSettings, progress: Progress
+    robot: Robot, looks: Looks, origin: Json, settings: DetectorSettings, progress: Progress
 ) -> tuple[Detector, Json]:
-    train, validation, test = map(rows.take, split_labelled(rows.blocked, rows.group))
-    rng = np.random.default_rng(settings.seed)
-    features = Features.for_robot(robot, goal=False)
+    train, validation, test = (
+        looks.take(slice(rows[0], rows[-1] + 1)) for rows in split_labelled(looks.blocked, looks.group)
+    )
+    features = Features.for_robot(robot, goal=False, half_width=robot.width / 2)
     progress("Fitting the detector", 0)
     with threadpool_limits(1):
-        detector = Detector(features, blockage.fit_log_odds(features, train, validation, rng), robot, 0.5)
-    probability = detector.probability(validation.ranges)
-    if settings.costs:  # with a calibrated probability, this has the least expected cost
-        threshold = settings.costs[1] / sum(settings.costs)
-    elif settings.threshold is not None:
-        threshold = settings.threshold
-    else:
-        threshold = blockage.cautious_threshold(
-            probability, validation, settings.recall or _DEFAULT_RECALL, rng
-        )
-    # The rules are tuned to the recall that the detector has, so that their false alarms compare.
-    recall = float(np.mean(probability[validation.blocked] >= threshold))
-    scored = {"detector": (detector.probability(test.ranges), threshold)}
+        network = blockage.fit_log_odds(features, train, np.random.default_rng(settings.seed))
+        detector = Detector(features, network, robot, _EVEN_ODDS)
+        weighing, known, unseen = _weighed(detector.log_odds, validation, test)
+    threshold, recall = _threshold(known, validation, settings)
+    progress("Fitting the detector", 0.7)
+    # The rules are set to the detector's recall, so that their false stops compare.
+    contenders = {"detector": (unseen, threshold)}
     for name, rule in blockage.tuned_rules(train, recall).items():
-        scored[name] = (
-            rule(test.ranges),
-            blockage.threshold_for_recall(rule(validation.ranges), validation.blocked, recall),
-        )
+        _, known, unseen = _weighed(rule, validation, test)
+        contenders[name] = unseen, blockage.threshold_for_blockages(known, validation, recall)
+    contenders["always_clear"] = np.zeros_like(unseen), 1.0
     scores = {
-        name: _scores(values >= cut, test)
-        | {"false_alarm_rate_at_recall_98": blockage.false_alarms_at(values, test.blocked, _DEFAULT_RECALL)}
-        for name, (values, cut) in scored.items()
+        name: {"events": event_scores(*own, test), **scan_scores(*own, test)}
+        for name, own in contenders.items()
     }
-    scores["always_clear"] = _scores(np.zeros_like(test.blocked), test)
+    del contenders["always_clear"]  # it has no other threshold
+    scores["always_clear"]["false_alarm_rate_at_recall_98"] = None
+    scores["always_clear"]["events"]["false_stops_at_recall_98"] = None
     progress("Fitting the detector", 1)
     provenance = {
         **origin,
@@ -105,15 +100,41 @@ def _fit(
         "baselines": scores,
         "seed": settings.seed,
     }
-    curves = {name: blockage.precision_recall(values, test.blocked) for name, (values, _) in scored.items()}
-    return replace(detector, threshold=threshold, provenance=provenance), curves
+    detector = replace(detector, threshold=threshold, provenance=provenance, weighing=weighing)
+    return detector, {name: curves(probability, test) for name, (probability, _) in contenders.items()}
 
 
-def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, Labelled, Json]:
-    """The robot, the labelled scans, and where they came from."""
+def _threshold(probability: Array, validation: Looks, settings: DetectorSettings) -> tuple[float, float]:
+    """The threshold, and the share of blockages that it is meant to flag."""
+    if settings.costs:  # with a calibrated probability, this has the least expected cost
+        threshold = settings.costs[1] / sum(settings.costs)
+    elif settings.threshold is not None:
+        threshold = settings.threshold
+    else:
+        recall = settings.recall or _DEFAULT_RECALL
+        threshold = blockage.threshold_for_blockages(probability, validation, recall)
+        if settings.recall or threshold >= _EVEN_ODDS:
+            return threshold, recall
+        threshold = _EVEN_ODDS  # unasked, a robot does not stop for a way that is more likely clear
+    return threshold, max(float(np.mean(validation.peaks(probability) >= threshold)), 0.01)
+
+
+def _weighed(log_odds: blockage.Scorer, validation: Looks, test: Looks) -> tuple[Weighing, Array, Array]:
+    """Calibrated on the validation drives, and the probabilities that a pilot would have along both."""
+    known, unseen = (
+        looks.evidence(blockage.applied(log_odds, looks.standing)[:, None])[:, 0]
+        for looks in (validation, test)
+    )
+    weighing = blockage.calibrated(known, validation)
+    return weighing, weighing.probability(known), weighing.probability(unseen)
+
+
+def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, Looks, Json]:
+    """The robot, the labelled drives, and where they came from."""
     from scout_learn.logs.formats.bags import find_bags
     from scout_learn.logs.label_files import pair_labels, read_labels
     from scout_learn.logs.load import load_scans
+    from scout_learn.training.labelled_bags import labelled_looks
 
     bags, notes = load_scans(settings.bags, settings, progress) if settings.bags else ({}, [])
     robot = next(iter(bags.values())).robot if bags else load_robot(settings.robot or "scout")
@@ -129,33 +150,14 @@ def _labelled(settings: DetectorSettings, progress: Progress) -> tuple[Robot, La
         )
     notes += [f"{path} has no labels, and was left out." for path in bags if path not in used]
     check_unseen({path: bag.ranges for path, bag in used.items()}, {})
-    times, ranges, blocked = zip(*((bag.time, bag.ranges, bag.labels) for bag in used.values()), strict=True)
     data = {str(path): fingerprint(path) for path in (*used, *settings.labels)}
     origin = {"labels": "csv" if settings.labels else "topic", "data": data, "notes": notes}
-    return robot, Labelled(np.concatenate(ranges), np.concatenate(blocked), time_blocks(times)), origin
+    return robot, labelled_looks(used, settings, progress), origin
 
 
-def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress: Progress) -> Labelled:
+def _simulated(robot: Robot, settings: DetectorSettings, workers: int, progress: Progress) -> Looks:
     from scout_learn.training.patrols import patrol
 
     seeds = range(100_000 * settings.seed, 100_000 * settings.seed + settings.episodes)
     tasks = [partial(patrol, robot, chunk) for chunk in chunked(seeds, _CHUNK)]
-    parts = in_order(tasks, workers, "Simulating corridors", progress)
-    return Labelled(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _scores(alarms: Array, rows: Labelled) -> Json:
-    """Each share, and its 95% interval, which allows for neighbouring scans being alike."""
-    from scout_learn.learn.metrics import classification_scores
-    from scout_learn.stats.intervals import grouped_wilson
-
-    scores = {"confusion": classification_scores(rows.blocked, alarms, ("clear", "blocked"))["confusion"]}
-    shares = {
-        "recall": (alarms, rows.blocked),
-        "precision": (rows.blocked, alarms),
-        "false_alarm_rate": (alarms, ~rows.blocked),
-    }
-    for name, (hits, among) in shares.items():
-        interval = grouped_wilson(hits[among], rows.group[among]) if among.any() else None
-        scores |= {name: float(hits[among].mean()) if interval else None, f"{name}_interval": interval}
-    return scores
+    return Looks.joined(in_order(tasks, workers, "Simulating corridors", progress))

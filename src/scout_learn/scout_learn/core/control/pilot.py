@@ -14,6 +14,7 @@ import numpy as np
 from scout_learn.core.control.back_off import BackOff
 from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
 from scout_learn.core.control.escape import Escape
+from scout_learn.core.control.lookout import Lookout, crawling
 from scout_learn.core.control.manoeuvres import park, turn_round
 from scout_learn.core.control.route import Aim
 from scout_learn.core.control.safety import Safety, SafetySettings
@@ -25,13 +26,12 @@ from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.memory import Memory
-from scout_learn.core.sensing.scan import BIN_WIDTH, BINS
+from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.sensing.senses import MessageReader, Senses
 from scout_learn.core.types import Array
 from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_user_policy
 
 PATIENCE = 30.0  # s without progress
-_SURE = 0.8  # probability of a blockage from which the robot waits, and does not just slow down
 _BRISK = 0.5  # m/s; a slower driver gets as much longer to undo a wrong turn
 _LONGEST_STEP = 3  # periods of the lidar; after a longer gap the robot starts from rest
 _TURN_AS_PROGRESS = 0.25  # m for each radian turned towards a goal's heading
@@ -52,8 +52,7 @@ class PilotState(Rows):
 
     memory: Memory
     policy: Array  # (N, ...) a `StatefulPolicy`'s own
-    alarmed: Array  # (N,) the detector says blocked
-    sure: Array  # (N,) and surely enough to wait
+    lookout: Lookout
     errand: Errand
     escape: Escape
     sent: Array  # (N, scans, 2) the commands that may not have reached the motors yet, oldest first
@@ -108,8 +107,7 @@ class Pilot:
         self.state = PilotState(
             Memory.start(robots),
             np.zeros(robots) if own is None else own,
-            np.zeros(robots, bool),
-            np.zeros(robots, bool),
+            Lookout.start(robots),
             Errand.start(robots),
             Escape.start(robots),
             np.zeros((robots, 1 + int(self.robot.delay / self.robot.period), 2)),
@@ -169,11 +167,11 @@ class Pilot:
             fault = state.memory.update(senses.with_slide(self.robot.pivot), state.command, self.in_control)
             observation, proposal = self._propose(senses, aim, dt)
             reason = np.maximum(fault, self._check_inputs(senses, proposal))
-            probability, alarm = self._heed_detector(senses.scan.ranges, aim.goal)
+            probability, alarm = self._heed_detector(senses, aim.goal, dt)
             reason = np.maximum(reason, alarm)
             wanted, left, there = self._close_in(proposal, aim, senses, heading)
             reason = np.maximum(reason, self._mind_goal(left, there, proposal, reason, dt))
-            wanted = wanted * np.where(alarm, 0.5, 1.0)[:, None]
+            wanted = crawling(wanted, alarm)
             command, caution = self._keep_safe(wanted, senses.velocity, reason >= Reason.ARRIVED, dt)
         state.sent = np.concatenate([state.sent[:, 1:], command[:, None]], axis=1)
         state.driven = state.driven + command[:, 0] * dt
@@ -198,19 +196,12 @@ class Pilot:
         reason[~np.isfinite(senses.velocity.sum(axis=1))] = Reason.INVALID_DATA
         return reason
 
-    def _heed_detector(self, ranges: Array, goal: Array) -> tuple[Array | None, Array]:
-        """A robot that stopped for every alarm would never get the closer look that clears a false one."""
-        state, reason = self.state, np.zeros(len(ranges), np.uint8)
+    def _heed_detector(self, senses: Senses, goal: Array, dt: float) -> tuple[Array | None, Array]:
         if not self.detector:
-            return None, reason
-        probability = self.detector.probability(ranges)
-        state.alarmed = self.detector.verdict(probability, state.alarmed)
-        state.sure = self.detector.verdict(probability, state.sure, at_least=_SURE)
-        if np.count_nonzero(state.alarmed):
-            matters = ~_is_on_this_side(goal, ranges)
-            reason[state.alarmed & matters] = Reason.SLOWED_FOR_POSSIBLE_BLOCKAGE
-            reason[state.sure & matters] = Reason.CORRIDOR_BLOCKED
-        return probability, reason
+            return None, np.zeros(len(goal), np.uint8)
+        lookout, memory = self.state.lookout, self.state.memory
+        lookout.look(self.detector, memory, senses)
+        return lookout.probability, lookout.heed(memory.hits, goal, self.robot.width / 2, dt)
 
     def _close_in(
         self, proposal: Array, aim: Aim, senses: Senses, heading: Array | None
@@ -262,14 +253,7 @@ class Pilot:
         return command, reason
 
 
-def _is_on_this_side(goal: Array, ranges: Array) -> Array:
-    """A blockage does not matter to a robot whose goal is behind it, or in plain sight."""
-    bearing = np.nan_to_num(np.arctan2(goal[:, 1], goal[:, 0]))
-    free = ranges[np.arange(len(goal)), np.rint(bearing / BIN_WIDTH).astype(int)]
-    return (goal[:, 0] < 0) | (np.isfinite(free) & (free > np.hypot(*goal.T)))
-
-
-def watching_pilot(detector: Detector, robot: Robot) -> Pilot:
+def watching_pilot(detector: Detector | None, robot: Robot) -> Pilot:
     """A pilot with no policy, which judges each scan exactly as one that drives does."""
     pilot = Pilot(lambda seen: np.zeros_like(seen.velocity), robot, detector, safety=None)
     pilot.in_control = pilot.needs_goal = False
