@@ -201,7 +201,9 @@ class Pilot:
             return None, np.zeros(len(goal), np.uint8)
         lookout, memory = self.state.lookout, self.state.memory
         lookout.look(self.detector, memory, senses)
-        return lookout.probability, lookout.heed(memory.hits, goal, self.robot.width / 2, dt)
+        # Only the safety stage makes a closer look safe; without it, the wait never runs out.
+        waiting = dt if self.safety else 0.0
+        return lookout.probability, lookout.heed(memory.hits, goal, self.robot.width / 2, waiting)
 
     def _close_in(
         self, proposal: Array, aim: Aim, senses: Senses, heading: Array | None
