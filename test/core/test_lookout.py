@@ -14,9 +14,9 @@ from scout_learn.core.models.openings import WIDEST, blockage_features, openings
 from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.core.sensing.hits import Hits
-from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BINS
+from scout_learn.core.sensing.scan import BIN_ANGLES, BIN_DIRECTIONS, BIN_WIDTH, BINS
 from scout_learn.core.sensing.standing import AHEAD, LIKELY, SETTLED, standing_ahead, standing_in
-from scout_learn.learn.blockage import gap_width, way_width
+from scout_learn.learn.blockage import fit_log_odds, gap_width, way_width
 from scout_learn.learn.stops import Looks
 from scout_learn.sim.drivers.go_to_goal import GoToGoal
 from scout_learn.sim.rollout import ticks
@@ -140,3 +140,13 @@ def test_its_file_holds_how_it_weighs(tmp_path):
     saved.save(tmp_path / "detector.npz")
     loaded = load_detector(tmp_path / "detector.npz")
     assert loaded.weighing == saved.weighing and loaded.probability(np.ones((1, BINS), np.float32)) == 0.5
+
+
+def test_a_fit_on_few_blockages_tells_a_narrow_door_from_a_wide_one():
+    half_door = np.random.default_rng(0).integers(1, 14, 200)
+    ranges = np.where(np.abs(BIN_ANGLES) < BIN_WIDTH * half_door[:, None], 5, 1.5).astype(np.float32)
+    standing, blocked = standing_in(ranges), half_door < 5
+    looks = Looks(standing, *np.zeros((4, 200)), blocked, np.ones(200, bool), *np.zeros((3, 200)))
+    model = fit_log_odds(Features(goal=False, half_width=0.18), looks, np.random.default_rng(0))
+    log_odds = replace(detector(Detector), model=model).log_odds(standing)
+    assert ((log_odds > 0) == blocked).all()

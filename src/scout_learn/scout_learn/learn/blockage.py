@@ -8,7 +8,7 @@ import numpy as np
 from scout_learn.core.models.detector import Weighing
 from scout_learn.core.models.features import Features
 from scout_learn.core.models.network import Network
-from scout_learn.core.models.openings import blockage_features, openings
+from scout_learn.core.models.openings import WIDEST_COLUMNS, blockage_features, openings
 from scout_learn.core.sensing.scan import BIN_WIDTH
 from scout_learn.core.sensing.standing import AHEAD, LIKELY, REACH
 from scout_learn.core.types import Array
@@ -19,6 +19,7 @@ from scout_learn.learn.stops import Looks
 Scorer = Callable[[Array], Array]
 
 _TUNING_DRIVES = 250  # with a blockage; enough to choose among a few settings
+_PLENTY = 10_000  # blocked looks, with their mirror images
 _AT_ONCE = 2000  # rows
 
 
@@ -41,7 +42,28 @@ def fit_log_odds(features: Features, train: Looks, rng: np.random.Generator) -> 
     network = fit_network(inputs, targets, rng, hidden, "softmax", epochs, weight_decay=0.3)
     *layers, (weights, bias) = network.layers
     contrast = np.array([[-1], [1]], np.float32)
-    return Network((*layers, (weights @ contrast, bias @ contrast)))
+    network = Network((*layers, (weights @ contrast, bias @ contrast)))
+    return network if blocked.sum() >= _PLENTY else _steadied(network, inputs, blocked)
+
+
+def _steadied(network: Network, inputs: Array, blocked: Array) -> Network:
+    """A network that saw few blockages errs oddly. This is its mean with a linear model of the openings."""
+    from scipy.linalg import block_diag
+    from sklearn.linear_model import LogisticRegression
+
+    line, slopes = (
+        LogisticRegression().fit(inputs[:, WIDEST_COLUMNS], blocked),
+        np.zeros((inputs.shape[1], 1)),
+    )
+    slopes[WIDEST_COLUMNS] = line.coef_.T
+    # Two more units in each hidden layer carry the line's value, one if it is positive and one if not.
+    signs, (first, *middle, last) = np.array([1, -1]), network.layers
+    layers = [
+        (np.hstack([first[0], slopes * signs]), np.append(first[1], line.intercept_ * signs)),
+        *((block_diag(weights, np.eye(2)), np.append(bias, (0, 0))) for weights, bias in middle),
+        (np.vstack([last[0], signs[:, None]]) / 2, last[1] / 2),
+    ]
+    return Network(tuple((weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in layers))
 
 
 def calibrated(values: Array, looks: Looks) -> Weighing:

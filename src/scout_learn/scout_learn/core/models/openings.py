@@ -20,6 +20,8 @@ _GRADES, _DEPTHS = (
     np.array([[2.8], [2.8], [2.0], [2.8], [2.8]], np.float32),
 )
 _SECTORS = 12
+# Where `blockage_features` puts the widest opening of each grade.
+WIDEST_COLUMNS = 3 * len(AHEAD) + _SECTORS * len(_GRADES) + np.arange(2 * len(_GRADES))
 _AT_ONCE = 128  # keeps the temporaries in cache
 
 
