@@ -86,11 +86,13 @@ def threshold_for_blockages(probability: Array, looks: Looks, recall: float) -> 
     from scipy.special import expit, logit
 
     peaks = looks.peaks(probability)  # a new one is as likely to fall into any of the spaces between them
-    highest = peaks[max(int((len(peaks) + 1) * (1 - recall)) - 1, 0)]
-    # Down to the next false stop, a lower threshold costs nothing. Halfway there leaves room on both sides.
+    spaces = (len(peaks) + 1) * (1 - recall)
+    highest = peaks[max(int(spaces) - 1, 0)]
+    # Down to the next false stop, a lower threshold costs nothing. Halfway there leaves room on both sides,
+    # and it goes farther where the blockages are too few to vouch for the recall.
     wrong = probability[looks.heeded & ~looks.warranted & (probability < highest)]
-    lowest = wrong.max(initial=min(highest, 0.5))
-    return float(expit(logit(np.clip([lowest, highest], 1e-9, 1 - 1e-9)).mean()))
+    low, high = logit(np.clip([wrong.max(initial=min(highest, 0.5)), highest], 1e-9, 1 - 1e-9))
+    return float(expit(low + (high - low) * min(max(spaces, 0.1), 1) / 2))
 
 
 def front_range(standing: Array, half_angle: float, reduce: Callable[..., Array]) -> Array:
