@@ -11,7 +11,7 @@ from scout_learn import load_dynamics, load_pilot
 from scout_learn.evaluation.study_plan import read_plan
 from scout_learn.training.dagger import Recipe
 
-V1 = Path(__file__).with_name("v1")
+V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
 SEEN = seen(room_ranges(ahead=1.2, left=0.8), goal=(2.0, 1.0))._replace(velocity=np.array([[0.1, 0.5]]))
 
 
@@ -57,3 +57,16 @@ def test_a_version_1_study_opens_where_it_was_moved_to(scout, tmp_path):
 def test_a_version_1_model_that_was_fitted_with_no_profile_has_an_assumed_body():
     assert load_pilot(V1 / "assumed.npz").robot.assumed_body
     assert not load_pilot(V1 / "network.npz").robot.assumed_body
+
+
+def test_a_version_2_policy_and_detector_answer_as_they_did_also_when_saved_again(tmp_path):
+    pilot = load_pilot(V2 / "network.npz", detector=V2 / "detector.npz")
+    pilot.policy.save(tmp_path / "again.npz")
+    for policy in pilot.policy, load_pilot(tmp_path / "again.npz").policy:
+        assert policy(SEEN)[0] == pytest.approx([0.67110, 0.22811], abs=1e-4)
+    assert pilot.detector.probability(SEEN.ranges) == pytest.approx([0.00895], abs=1e-4)
+
+
+def test_a_version_2_evaluation_gives_the_verdict_it_gave(scout):
+    verdict = scout("compare", V2 / "evaluation.json")
+    assert (verdict["means"], verdict["sizes"], verdict["p_value"]) == ([0, 0], [4, 4], 1)
