@@ -135,3 +135,11 @@ def test_where_its_turn_is_barred_it_makes_room_for_it():
 def test_it_waits_for_something_straight_ahead_and_does_not_rock_to_and_fro():
     rig = Rig(hall((2, -1, 2.2, 1)), robot=SCOUT).run(15)
     assert "working itself free" not in rig.said
+
+
+def test_a_goal_given_to_drive_may_have_a_heading():
+    rig = Rig(hall(), direct=True)
+    rig.goal = (1.5, 0.2, 2.0)
+    rig.run(12)
+    assert rig.said[-1] == "arrived" and rig.stands
+    assert rig.simulator.pose[0] == pytest.approx(rig.goal, abs=0.22)

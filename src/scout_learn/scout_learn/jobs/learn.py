@@ -36,7 +36,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     from scout_learn.logs.place.folder import write_scenes
     from scout_learn.report.learning_page import write_learning
     from scout_learn.training import exam
-    from scout_learn.training.dagger import Recipe, train_as_shown
+    from scout_learn.training.dagger import Recipe, practised
     from scout_learn.training.detector import quick_detector
     from scout_learn.training.measured_robot import write_robot
     from scout_learn.training.own_course import Teaching
@@ -45,7 +45,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     teaching = Teaching.of(settings.bags, reading, settings.only(Habits), progress)
     episodes = teaching.pupil.episodes_like(settings.episodes)
     recipe = Recipe(bags=settings.bags, rounds=settings.rounds, episodes=episodes, seed=settings.seed)
-    policy = train_as_shown(teaching, recipe, progress, settings.workers)
+    policy = practised(teaching.pupil, recipe, teaching, progress, settings.workers)
     with atomic_contents(out, LEARNT) as draft:
         tasks: list[Task] = [
             partial(quick_detector, policy.robot, 2 * settings.episodes, settings.seed),

@@ -32,23 +32,24 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
 
 def describe(result: Json, settings: Settings) -> Summary:
-    kept = next(row for row in result["validation"] if row["round"] == result["kept_round"])
+    (kept,) = result["validation"]
     answer = (
         f"The policy reaches the goal in {kept['success']:.1%} of {counted(kept['episodes'], 'episode')} "
         f"that it did not train on, and collides in {kept['collision']:.1%}."
     )
     taught = result["habits"]["taught"]
     habits = [in_words(taught, name) for name, value in taught.items() if value is not None]
-    named = [(f"after round {row['round']}", row) for row in result["validation"]]
     rows = [
         [name, row["episodes"], *(f"{row[outcome]:.1%}" for outcome in OUTCOMES)]
-        for name, row in [*named, ("baseline: go-to-goal", result["baseline"])]
+        for name, row in [("this policy", kept), ("baseline: go-to-goal", result["baseline"])]
     ]
     details: list[Block] = [
         *([f"Its teacher {', '.join(habits)}."] if habits else []),
         *filter(None, [result["twin"]]),
-        Table("The last rounds", ["policy", "episodes", *(OUTCOME_HEADINGS[key] for key in OUTCOMES)], rows),
-        f"Wrote the policy of round {result['kept_round']} to {result['out']}.",
+        Table(
+            "On validation worlds", ["policy", "episodes", *(OUTCOME_HEADINGS[key] for key in OUTCOMES)], rows
+        ),
+        f"Wrote the policy to {result['out']}.",
     ]
     # The policy carries its robot, as measured.
     world = given(settings.only(SimulationSettings)) | {"seed": None, "robot": None}

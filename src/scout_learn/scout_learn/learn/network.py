@@ -12,17 +12,22 @@ from typing import Literal
 import numpy as np
 
 from scout_learn.core.errors import ScoutError
-from scout_learn.core.models.network import Network, softmax
+from scout_learn.core.models.network import NEAR_TIE, Network, softmax
 from scout_learn.core.types import Array
 
-Loss = Literal["squared", "softmax"]
+Loss = Literal["squared", "softmax", "regret"]
+_LEAST_SCALE = 0.1
+_CAUTION = 2.0  # for each unit of regret expected, beside the cross-entropy
 
 
 class Trainer:
     """Holds the weights and the optimiser's state, so that training can go on with more data.
 
-    Targets are (N, outputs): values for the squared loss, class probabilities for softmax. Inputs, and
-    squared-loss targets, are standardised on the first data seen; `network()` folds that into the weights.
+    Targets are (N, outputs): values for the squared loss, class probabilities for softmax, and for regret
+    what each class loses against the best. That loss is softmax's, towards the classes that lose least, plus
+    the regret expected: where the inputs leave the best open, it picks what is never bad.
+
+    Inputs, and squared-loss targets, are standardised on the first data seen; `network()` folds that in.
     `start` gives the hidden layers' widths, or a softmax network to go on from.
     """
 
@@ -40,6 +45,8 @@ class Trainer:
     ) -> None:
         self._loss, self._rng, self._optimiser, self._decay = loss, rng, optimiser, weight_decay
         self._input_mean, self._input_scale = _moments(inputs, standardise)
+        if isinstance(start, Network):  # an input that these rows hardly vary must not be relearnt from them
+            self._input_scale = np.maximum(self._input_scale, _LEAST_SCALE)
         self._target_mean, self._target_scale = _moments(targets, standardise and loss == "squared")
         hidden = [len(bias) for _, bias in start.layers[:-1]] if isinstance(start, Network) else start
         shapes = list(pairwise([inputs.shape[1], *hidden, targets.shape[1]]))
@@ -107,8 +114,14 @@ class Trainer:
             output += bias
             activations.append(np.maximum(output, 0, out=output) if index < len(self._layers) else output)
         output = activations.pop()
-        if self._loss == "softmax":  # the floor keeps denormal numbers, which are slow, out of the products
+        if self._loss != "squared":  # the floor keeps denormal numbers, which are slow, out of the products
             output = np.maximum(softmax(output), 1e-12)
+        if self._loss == "regret":
+            excess = targets - np.einsum("nc,nc->n", output, targets)[:, None]
+            targets = (
+                softmax(np.maximum(targets / np.float32(-NEAR_TIE), -30))
+                - np.float32(_CAUTION) * output * excess
+            )
         error = (output - targets) / np.float32(len(inputs))
         for index in reversed(range(len(self._layers))):
             weights_gradient, bias_gradient = self._layer_gradients[index]

@@ -9,7 +9,7 @@ from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.agreement import Doubts, Reading, ScanCheck
 from scout_learn.core.sensing.odometer import Odometer
 from scout_learn.core.sensing.prediction import Findings, View, choose_view, compare
-from scout_learn.core.sensing.views import KEPT, SPACING
+from scout_learn.core.sensing.views import DUE_AFTER, KEPT, SPACING
 from scout_learn.core.types import Array
 from scout_learn.logs.align.drive import Drive, OdometryAtScans
 from scout_learn.logs.align.guides import commanded
@@ -102,7 +102,7 @@ def _views(dt: Array, anew: Array, usable: Array) -> Array:
     """The rows of the scans that a pilot would have kept as its views."""
     due, age = np.zeros(len(dt), bool), 0.0
     for row, step in enumerate(np.where(anew, SPACING, dt).tolist()):
-        if (age := age + step) > SPACING - 0.02:
+        if (age := age + step) > DUE_AFTER:
             due[row], age = True, 0.0
     return np.flatnonzero(due & usable)
 

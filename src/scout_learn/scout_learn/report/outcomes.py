@@ -56,7 +56,7 @@ def sentence(name: str, policy: Json, noun: str = "episode") -> str:
         untouched = policy.get("contacts", {}).get("arrived_untouched", policy["success"])
         if untouched["rate"] < policy["success"]["rate"]:
             parts.append(f"arrives untouched in {percent(untouched)}")
-        if policy["waited"]["rate"]:
+        if policy.get("waited", {}).get("rate"):
             parts.append(f"waits at a real blockage in {percent(policy['waited'])}")
         return f"{', '.join(parts)}, and {collides}."
     return (

@@ -1,7 +1,7 @@
 """The policy that Scout ships, for any robot and any habits. Run this module to train it again.
 
-Its network takes the robot and the habits as further inputs, and velocities as shares of the top command.
-For one robot those are constants, so they fold into the first layer and leave an ordinary policy.
+Its network takes the robot and the habits as further inputs. For one robot those are constants, so
+they fold into the first layer and leave an ordinary policy.
 """
 
 import math
@@ -18,7 +18,7 @@ from scout_learn.core.models.network import Network
 from scout_learn.core.robot import Lidar, Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import expert_grid
-from scout_learn.sim.drivers.habits import Habits
+from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 from scout_learn.sim.worlds.made_up import MadeUp
 from scout_learn.training.course import Pupil
 from scout_learn.training.practice import Practice
@@ -27,7 +27,7 @@ from scout_learn.workers import Task
 
 FILE = Path(__file__).with_suffix(".npz")
 HIDDEN = 256, 192, 128
-_ROUNDS, _PUPILS, _EPISODES = 50, 10, 80  # pupils in a round, and episodes for each
+_ROUNDS, _PUPILS, _EPISODES = 40, 10, 100  # pupils in a round, and episodes for each
 
 
 def base_network(pupil: Pupil) -> Network:
@@ -40,9 +40,7 @@ def base_network(pupil: Pupil) -> Network:
 
 def _folded(network: Network, pupil: Pupil) -> Network:
     ((weights, bias), *others), traits = network.layers, _traits(pupil)
-    own, bias = weights[: -len(traits)].copy(), bias + traits @ weights[-len(traits) :]
-    own[-2:] /= pupil.habits.top_command(pupil.robot)[:, None]  # the velocity comes last among the features
-    return Network(((own, bias), *others))
+    return Network(((weights[: -len(traits)], bias + traits @ weights[-len(traits) :]), *others))
 
 
 def _traits(pupil: Pupil) -> Array:
@@ -70,15 +68,19 @@ def _random_pupil(rng: np.random.Generator) -> Pupil:
     def one_of(*choices: Any) -> Any:
         return choices[rng.integers(len(choices))]
 
-    width, speed, is_round = between(0.16, 0.6), between(0.09, 1.2), rng.random() < 0.3
-    length = width * (1 if is_round else rng.uniform(0.75, 1.35))
+    width, speed, is_round = (
+        between(0.16, 0.65),
+        one_of(between(0.09, 0.6), rng.uniform(0.5, 1.3), rng.uniform(0.5, 1.3)),
+        rng.random() < 0.3,
+    )
+    length = width * (1 if is_round else rng.uniform(0.75, 1.5))
     centre = one_of(0, rng.uniform(-0.28, 0.12)) * length
     lidar = Lidar(
-        x=centre + one_of(0, rng.uniform(-0.2, 0.3)) * length,
-        field_of_view=one_of(*5 * [math.tau], 1.5 * math.pi, math.pi),
-        range_max=between(2.5, 12),
+        x=centre + one_of(0, 0, rng.uniform(-0.2, 0.3), rng.uniform(0.1, 0.5)) * length,
+        field_of_view=one_of(*5 * [math.tau], *2 * [1.5 * math.pi], math.pi),
+        range_max=one_of(between(2.5, 12), rng.uniform(8, 12)),
         noise=between(0.003, 0.025),
-        dropout=one_of(between(0.005, 0.2), rng.uniform(0, 0.65)),
+        dropout=one_of(0.01, between(0.005, 0.2), rng.uniform(0, 0.65)),
     )
     robot = Robot(
         length=length,
@@ -86,11 +88,11 @@ def _random_pupil(rng: np.random.Generator) -> Pupil:
         corner_radius=width / 2 if is_round else rng.uniform(0, 0.25) * width,
         centre=centre,
         max_speed=speed,
-        max_turn_rate=between(max(0.4, 0.7 * speed), 2),
+        max_turn_rate=between(max(0.4, 1.2 * speed), 2),
         max_acceleration=between(max(0.4, speed), 3),
         max_turn_acceleration=between(2, 8),
-        delay=between(0.03, 0.35),
-        lag=between(0.04, 0.2),
+        delay=one_of(0.05, between(0.03, 0.35)),
+        lag=between(0.02, 0.2),
         lidar=lidar,
     )
     habits = Habits(
@@ -98,7 +100,7 @@ def _random_pupil(rng: np.random.Generator) -> Pupil:
         wall_distance=width / 2 + between(0.12, 1.1),
         room=one_of(None, between(0.1, 0.7), between(0.1, 0.7)),
     )
-    return Pupil(robot, habits)
+    return Pupil(robot, one_of(habits, NO_HABITS))
 
 
 def _lesson(seed: int, network: Network | None) -> Lesson:
@@ -107,13 +109,17 @@ def _lesson(seed: int, network: Network | None) -> Lesson:
     pupil = _random_pupil(rng)
     robot, habits = pupil.stand_in(), pupil.habits
     practice = Practice(
-        MadeUp(robot), robot, "randomised" if seed % 4 == 0 else "nominal", None, "rude", habits
+        MadeUp(robot, lanes=habits.side is not None),
+        robot,
+        "randomised" if seed % 4 == 0 else "nominal",
+        None,
+        "rude",
+        habits,
     )
     seeds = rng.integers(2**31, size=_EPISODES).tolist()
     seen, labels = practice.demonstrate(
         seeds, pupil.policy(_folded(network, pupil)) if network else None, noise=0.4
     )
-    seen = seen._replace(velocity=seen.velocity / habits.top_command(robot))
     inputs = [
         np.hstack([pupil.features(view), np.tile(_traits(who), (len(labels), 1))])
         for view, who in ((seen, pupil), (seen.mirrored(), replace(pupil, habits=habits.mirrored())))
@@ -129,7 +135,7 @@ def rebuild(path: Path = FILE, rounds: int = _ROUNDS, workers: int = 0) -> None:
     def progress(stage: str, done: float) -> None:
         print(f"{stage}: {done:.0%}", file=sys.stderr)
 
-    *_, (network, rows) = run_rounds(_syllabus, HIDDEN, rounds, 0, workers, progress)
+    network, rows = run_rounds(_syllabus, HIDDEN, rounds, 0, workers, progress)
     arrays = {name: array.astype(np.float16) for name, array in network.arrays().items()}
     save_model(path, "base", {"rounds": rounds, "rows": rows}, arrays)
 

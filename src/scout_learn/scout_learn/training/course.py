@@ -16,6 +16,7 @@ from scout_learn.training.practice import Practice
 from scout_learn.training.rounds import Lesson
 from scout_learn.workers import Task, chunked
 
+_MARGIN = 0.03  # m beside the body, in a way that is open to it
 _CHUNK = 125  # episodes in one task
 _WALKING_STRIDE = 0.04  # m between scans
 _STRIDE = 0.08  # m between scans, in a practice that is quick and still steers finely
@@ -30,12 +31,14 @@ class Pupil:
 
     @cached_property
     def features(self) -> Features:
-        return Features.for_robot(self.robot, sight_line=True, velocity=True, remembered=True)
+        outlook = {
+            "top": self.habits.top_command(self.robot).tolist(),
+            "half_width": self.robot.width / 2 + _MARGIN,
+        }
+        return Features.for_robot(self.robot, sight_line=True, velocity=True, remembered=True, **outlook)
 
     def policy(self, network: Network) -> LearnedPolicy:
-        return LearnedPolicy(
-            self.features, network, self.robot, expert_grid(self.robot, self.habits), persistence=2.5
-        )
+        return LearnedPolicy(self.features, network, self.robot, expert_grid(self.robot, self.habits))
 
     def stand_in(self) -> Robot:
         """The robot to practise with: no faster than its habits, and with no more scans than teach it."""

@@ -9,8 +9,8 @@ from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.control.route import LOOK_AHEAD
 from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.models.features import Observation
-from scout_learn.core.models.network import softmax
 from scout_learn.core.models.policy import Policy
+from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import Expert
@@ -23,7 +23,9 @@ from scout_learn.sim.worlds.scenario import Split, Worlds
 
 _LABEL_SPACING = 0.16  # m at a walking pace; scans closer together say little that is new
 _WAY_BACK = np.array([2.5, 5.0])  # m and rad that a slow robot is given to undo a mistake
-_STALL = 8.0  # s without getting nearer the goal, after which an episode only repeats itself
+_KNOWN_SHARE = 0.3  # of the rows are kept where the learner does as well as the expert
+_TELLING = 0.5  # s lost by the learner, which make a row sure to be kept
+_STALL = 14.0  # s without getting nearer the goal, after which an episode only repeats itself
 
 
 @dataclass(frozen=True)
@@ -38,18 +40,24 @@ class Practice:
     def demonstrate(
         self, seeds: Sequence[int], learner: Policy | None, noise: float
     ) -> tuple[Observation, Array]:
-        """What the learner (or, with none, the expert) saw, and the expert's probability for each command."""
+        """What the learner (or, with none, the expert) saw, and the expert's regret for each command."""
         simulator = self._simulator(seeds, "train")
         expert = Expert(simulator, self.habits)
         pilot = Pilot(learner or expert, self.robot)
         stalls = _Stalls(simulator)
-        observations, labels = [], []
+        observations, labels, rng = [], [], np.random.default_rng(seeds[0])
         for tick in ticks(simulator, pilot, disturb=Pushes(simulator, noise)):
             if self._label_now(simulator):
                 clear = ~self._is_ambiguous(simulator)
+                regrets = expert.regrets(tick.observation)
+                if learner:  # most rows show only what it knows already
+                    lost = (expert.grid.encode(tick.decision.proposal) * regrets).sum(axis=1)
+                    clear &= rng.random(len(lost)) < _KNOWN_SHARE + lost / _TELLING
                 observations.append(tick.observation.take(clear))
-                labels.append(softmax(expert.logits(tick.observation))[clear])
+                labels.append(regrets[clear])
                 stalls.check(expert.cost_to_go())
+                faulty = tick.decision.reason >= Reason.BASE_DOES_NOT_MOVE  # it would stand until it stalls
+                simulator.outcome[faulty] = Outcome.TIMEOUT
         return Observation.joined(observations), np.concatenate(labels)
 
     def validate(self, seeds: Sequence[int], policy: Policy) -> Episodes:

@@ -14,7 +14,7 @@ _NO_PROGRESS_FOR = 10.0  # s, as in Nav2's stock progress checker
 _TROUBLE_FOR = 2.0  # s for a sensor or a transform to come back
 _STANDING = 0.05, 0.2  # m/s and rad/s
 _NO_SIGN_FOR = 3.5  # s; Fast DDS asks for acknowledgements every three
-_BARRED = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY, Reason.CORRIDOR_BLOCKED
+_BARRED = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY, Reason.GIVING_WAY, Reason.CORRIDOR_BLOCKED
 # Nav2's collision monitor, by holding the robot, looks like a base that does not move.
 _STUCK = Reason.GAVE_UP, Reason.BASE_DOES_NOT_MOVE, Reason.WHEELS_SLIP
 

@@ -5,6 +5,7 @@ node with one.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -132,14 +133,15 @@ class Pilot:
             if self._users:
                 self._users.revive()
 
-    def drive(
-        self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None
-    ) -> tuple[float, float]:
-        """The (v, ω) that answers one LaserScan, given Odometry and a goal in the odom frame."""
+    def drive(self, scan: Any, odom: Any = None, goal: Sequence[float] | None = None) -> tuple[float, float]:
+        """The (v, ω) that answers one LaserScan, given Odometry and a goal (x, y) or (x, y, heading).
+
+        The goal is in the odom frame.
+        """
         speed, turn_rate = self.answer(scan, odom, goal).command[0].tolist()
         return speed, turn_rate
 
-    def answer(self, scan: Any, odom: Any = None, goal: tuple[float, float] | None = None) -> Decision:
+    def answer(self, scan: Any, odom: Any = None, goal: Sequence[float] | None = None) -> Decision:
         """`drive`, with the reason. A goal that is spent stays so until another place is given."""
         senses = self.reader.read(scan, odom, self.robot)
         place = (math.nan, math.nan) if goal is None else (goal[0], goal[1])
@@ -149,7 +151,8 @@ class Pilot:
         if new:
             self.begin_errand()
         local = to_local(senses.pose, np.array([place], float))
-        decision = self.decide(senses, Aim(local, np.hypot(*local.T)))
+        heading = np.array(goal[2:3]) if goal is not None and len(goal) > 2 else None
+        decision = self.decide(senses, Aim(local, np.hypot(*local.T)), heading)
         if goal is not None and not new:
             self.state.errand.spent[self.state.memory.leapt] = Reason.NO_GOAL
         return decision

@@ -15,8 +15,10 @@ from scout_learn.core.types import Array
 _POSES = 6  # checked along each arc
 _FRACTIONS = (np.arange(_POSES + 1, dtype=np.float32) / _POSES)[:, None]
 _SHARES = np.array([1, 0.7, 0.4, 0])  # of a speed, tried in turn before a mover
+_KEEPS_ON = np.array([1, 0], np.float32)[:, None, None, None]  # a mover may walk on, or stop dead
+_ASTRAY = 0.08  # share of the way that a mover walks, by which its course may be out
 _RIM_POINTS = 32
-_JITTER = 0.004  # m by which a body that is working itself free may seem to get closer
+_JITTER = 0.004  # m by which a body that slides past something may seem to get closer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +52,7 @@ class Safety:
     def give_way(self, command: Array, movers: Array, delay: float) -> Array:
         """The share (N,) of each speed from which the robot can stop before it drives into a mover.
 
-        Movers keep their course. One who would touch it from behind is no reason to stand in the way.
+        Each may keep its course, or stop. One who would touch it from behind is no reason to brake.
         """
         share, robot = np.ones(len(command)), self.robot
         rows, slots = np.nonzero((movers[..., 0] < np.inf) & (command[:, :1] != 0))
@@ -63,9 +65,12 @@ class Safety:
         time = (reacting + braking) * _FRACTIONS[1:, None]  # (poses, shares, movers)
         travel = speed * (time - np.maximum(time - reacting, 0) ** 2 / (2 * braking))
         back = np.exp(-0.5j * turn_rate * time)
-        seen = ((place + walking * time) * back - travel) * back
-        touches = robot.clearance(seen.real, seen.imag) < MOVER_RADIUS
-        barred = (touches & (seen.real * speed > 0)).any(axis=0)
+        walked = walking * time * _KEEPS_ON
+        seen = ((place + walked) * back - travel) * back
+        gaps = robot.clearance(seen.real, seen.imag) - _ASTRAY * np.abs(walked)
+        # One who is already too close may be left behind, or both would wait for ever.
+        touches = gaps < np.minimum(robot.clearance(place.real, place.imag) - _JITTER, MOVER_RADIUS)
+        barred = (touches & (seen.real * speed > 0)).any(axis=(0, 1))
         np.minimum.at(share, rows, _SHARES[(barred * np.arange(1, len(_SHARES))[:, None]).max(axis=0)])
         return share
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from scout_learn.core.models import outlook
 from scout_learn.core.robot import Robot
-from scout_learn.core.sensing.memory import RECALL
+from scout_learn.core.sensing.past import MIRRORED_PAST, PAST_SHAPE, as_shares
 from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, MIRRORED_BINS, coverage
 from scout_learn.core.sensing.tracks import MOVERS
 from scout_learn.core.settings import BaseSettings, setting
@@ -26,15 +26,13 @@ class Observation(NamedTuple):
     velocity: Array  # (N, 2) m/s and rad/s, from odometry
     nearest: Array  # (N, 2) range and bearing of the lidar's nearest hit, at its full resolution
     movers: Array  # (N, MOVERS, 4) x, y, vx and vy over the ground, nearest first; NaN for the rest
-    past: Array  # (N, 3, 3) its mean pose over each of `RECALL`
+    past: Array  # (N, 4, 3) where it came from; see `sensing.past`
 
     @classmethod
     def without_memory(cls, ranges: Array, goal: Array, velocity: Array, nearest: Array) -> "Observation":
         """Nothing moves, and it has always stood here."""
         movers = np.broadcast_to(np.float32(np.nan), (len(ranges), MOVERS, 4))
-        return cls(
-            ranges, goal, velocity, nearest, movers, np.broadcast_to(0.0, (len(ranges), len(RECALL), 3))
-        )
+        return cls(ranges, goal, velocity, nearest, movers, np.broadcast_to(0.0, (len(ranges), *PAST_SHAPE)))
 
     @classmethod
     def of_scans(cls, ranges: Array) -> "Observation":
@@ -57,7 +55,7 @@ class Observation(NamedTuple):
             self.velocity * flip,
             self.nearest * flip,
             self.movers * np.tile(flip, 2),
-            self.past * flip[[0, 1, 1]],
+            self.past * MIRRORED_PAST,
         )
 
 
@@ -119,11 +117,13 @@ class Features(BaseSettings):
                 hit = np.take_along_axis(observation.ranges, np.nan_to_num(towards).round().astype(int), 1)
                 columns.append(np.fmax(np.minimum(distance, min(self.reach, GOAL_REACH)) - hit, 0))
         if self.top:
-            past = observation.past / (RECALL[:, None] * np.array(self.top)[[0, 0, 1]])
+            room = outlook.room_all_round(closeness, self.half_width)
             columns += [
-                outlook.room_ahead(closeness, self.half_width),
+                outlook.ways_on(room, observation.goal),
+                room[:, outlook.AHEAD],
+                outlook.room_among_legs(observation.ranges, closeness, self.half_width),
                 outlook.encounters(observation.movers, observation.velocity[:, 0], self.top, self.half_width),
-                past.reshape(len(past), -1).clip(-1, 1),
+                as_shares(observation.past, self.top),
             ]
         if self.velocity:
             columns.append(observation.velocity / (self.top or 1))

@@ -8,6 +8,7 @@ import numpy as np
 from scout_learn.core.types import Array
 
 Arrays = dict[str, Array]
+NEAR_TIE = 0.05  # the regret that makes a class e times less likely
 
 
 class Model(Protocol):

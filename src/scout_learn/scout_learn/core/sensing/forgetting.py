@@ -29,7 +29,11 @@ def thinned(hits: Hits, rows: Array, scan: Scan, views: Views, pose: Array) -> H
     which = which[np.abs(hits.place[which] - scan.lidar.place) > scan.lidar.range_min + SAME_PLACE]
     age, kept = hits.age[which], np.ones(len(hits.age), bool)
     for asked, is_gone in (
-        (age < _JUST_NOW, _moved_off),
+        # A wall that has passed into a blind sector must not be taken for whoever is walking by.
+        (
+            (age < _JUST_NOW) & ~np.isnan(scan.ranges[hits.robot[which], bin_of(hits.place[which])]),
+            _moved_off,
+        ),
         ((age >= _JUST_NOW) & (age < _JUST_NOW + 2 * SPACING), _only_passed),
         (age > FORGET_AFTER, _out_of_mind),
     ):

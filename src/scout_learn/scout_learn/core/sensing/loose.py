@@ -9,47 +9,56 @@ from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, Scan, bin_of
 from scout_learn.core.sensing.views import KEPT, Views
 from scout_learn.core.types import Array
 
-REACH = 7.0  # m
+_REACH = 9.5  # m; whoever comes on briskly is met within four seconds
 _VIEWS_BACK = 2  # over a second, which is longer than a foot rests in mid-stride
-_SAME = np.float32(0.08)  # m of range between a hit and an earlier beam that found the same thing
+_SAME = np.float32(0.04)  # m of range between a hit and an earlier beam that found the same thing
 _CLEARLY = np.float32(0.2)  # m of range between two places that are not the same
 _LEG = np.float32(0.18)  # m, wider than any
-_BESIDE = np.arange(-1, 2)[:, None]
-_FLANKS = np.array([[-1, -2], [1, 2]])[..., None]  # widths of a leg; the other leg may stand at either
+_SIDES = np.array([[-1], [1]])
+_ROUND = np.arange(2 * BINS) % BINS
 
 
 class Loose(NamedTuple):
-    """Each (N, BINS), for the hit in that bin."""
+    """Each (N, BINS), for the hit in that bin, and held against the scan of a second ago."""
 
-    new: Array  # it was not there a second ago, and is either in ground seen free or as narrow as a leg
-    came: Array  # a beam passed through its place a second ago
+    new: Array  # it was not there, and is either narrow or on ground that was seen free
+    passed: Array  # a beam went through its place
+    came: Array  # so did the beams to both sides, and it is narrow: no slip of the bearing explains it
 
 
 def loose_hits(scan: Scan, filled: Array, views: Views, pose: Array) -> Loose:
-    """`filled` is the scan with the remembered hits put in, and `pose` is where it was taken."""
+    """`pose` is where the scan was taken."""
     rows = np.arange(len(pose))
     slots = views.slots(rows, np.minimum(views.count - 1, _VIEWS_BACK))
     turn, shift = change_of_frame(pose, views.poses[rows, slots])
-    which = (scan.ranges < REACH).ravel().nonzero()[0]
-    row = which // BINS
-    seen = scan.hits.take(which) * turn.take(row) + shift.take(row)
-    distance = np.abs(seen)
-    then = (rows * KEPT + slots).take(row) * BINS + (bin_of(seen) + _BESIDE) % BINS
+    seen = scan.hits * turn[:, None] + shift[:, None]
+    distance, then = np.abs(seen), bin_of(seen) + ((rows * KEPT + slots) * BINS)[:, None]
     beyond = views.filled.take(then) - distance
-    elsewhere = np.flatnonzero(
-        ~(np.abs(beyond) < _SAME + distance * np.float32(BIN_WIDTH / 2)).any(axis=0) & (distance > 0)
-    )
-    which, beyond = which[elsewhere], beyond[:, elsewhere]
-    free = beyond.min(axis=0) > _CLEARLY
-    loose = Loose(*np.zeros((2, len(pose), BINS), bool))
-    loose.new.put(which, free | stands_out(filled, which))
-    loose.came.put(which, free & (beyond[1] < np.inf))  # no return is no proof of free space
+    elsewhere = (np.abs(beyond) > _SAME + distance * np.float32(BIN_WIDTH / 2)) & (distance < _REACH)
+    which, loose = elsewhere.ravel().nonzero()[0], Loose(*np.zeros((3, len(pose), BINS), bool))
+    beyond, beside = beyond.take(which), views.filled.take(_along(then.take(which), _SIDES))
+    free = (beyond > _CLEARLY) & (beside > distance.take(which) + _CLEARLY).all(axis=0)
+    passed = (beyond > _CLEARLY) & (beyond < np.inf)  # no return is no proof of free space
+    narrow = is_narrow(filled, which)
+    loose.new.put(which, free | narrow)
+    loose.passed.put(which, passed)
+    loose.came.put(which, passed & free & narrow)
     return loose
 
 
-def stands_out(ranges: Array, which: Array) -> Array:
-    """Whether the hits in these of all bins lie clearly in front of what is to both sides of them."""
-    distance, own = ranges.take(which), which % BINS
+def is_narrow(ranges: Array, which: Array) -> Array:
+    """Whether the hits in these of all bins lie in front of what is beside them, as legs do."""
+    distance = ranges.take(which)
     width = np.minimum(_LEG / BIN_WIDTH / distance + 1, BINS // 10).astype(np.intp)
-    flanks = ranges.take(which - own + (own + _FLANKS * width) % BINS)
-    return (flanks > distance + _CLEARLY).any(axis=1).all(axis=0)
+    next_to, *flanks = ranges.take(
+        _along(which, np.array([1 + 0 * width, width, 2 * width])[:, None] * _SIDES)
+    )
+    # Along a straight wall, 1 / range hardly bends. The other leg may stand at either flank.
+    juts = 2 - distance * (1 / next_to).sum(axis=0) > 1.5 * _CLEARLY / distance
+    return juts | (np.maximum(*flanks) > distance + _CLEARLY).all(axis=0)
+
+
+def _along(which: Array, steps: Array) -> Array:
+    """The bins that lie this many steps round the circle from these of all bins."""
+    first = which // BINS * BINS
+    return first + _ROUND.take(which - first + steps)  # several times as fast as %

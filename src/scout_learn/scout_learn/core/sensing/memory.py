@@ -13,13 +13,12 @@ from scout_learn.core.sensing.hits import Hits
 from scout_learn.core.sensing.loose import loose_hits
 from scout_learn.core.sensing.odometer import Odometer
 from scout_learn.core.sensing.odometry import MAX_AGE, Trail, change_of_frame
+from scout_learn.core.sensing.past import PAST_SHAPE, moved_on
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.sensing.senses import Senses
 from scout_learn.core.sensing.tracks import MOVERS, Tracks
 from scout_learn.core.sensing.views import Views
 from scout_learn.core.types import Array
-
-RECALL = np.array([1.0, 3.0, 10.0])  # s; the time constants of its memories of its own pose
 
 
 @dataclass
@@ -28,7 +27,7 @@ class Memory(Rows):
     hits: Hits  # seen from `pose`
     movers: Array  # (N, MOVERS, 4) seen from `pose`: x, y, vx and vy, nearest first; NaN for the rest
     ranges: Array  # (N, BINS) the last scan, with the remembered hits filled in
-    past: Array  # (N, 3, 3) its mean pose over each of RECALL, seen from `pose`; the heading is not wrapped
+    past: Array  # (N, ·, 3) where it came from, seen from `pose`; see `sensing.past`
     leapt: Array  # (N,) odometry jumped at the last scan
     tracks: Tracks  # seen from where the last scan was taken
     scan_age: Array  # (N,) of the last scan
@@ -46,7 +45,7 @@ class Memory(Rows):
             Hits.of_bins(ranges),
             np.full((robots, MOVERS, 4), np.nan, np.float32),
             ranges,
-            np.zeros((robots, len(RECALL), 3)),
+            np.zeros((robots, *PAST_SHAPE)),
             np.zeros(robots, bool),
             Tracks.none(),
             np.zeros(robots),
@@ -77,15 +76,14 @@ class Memory(Rows):
         old = self.hits.carried(*change_of_frame(self.pose, scan_pose)).unanswered(scan, senses.dt)
         if len(due):
             old = thinned(old, due, scan, self.views, scan_pose)
-        self._recall(pose, lost, senses.dt)
+        self.past = moved_on(self.past, self.pose, pose, senses.dt)
+        self.past[lost] = 0
         self.pose, self.ranges = pose, old.filled_in(scan.ranges)
-        self.tracks.carry(*change_of_frame(last_scan_pose, scan_pose), dt + self.scan_age - senses.scan_age)
-        loose, self.scan_age = loose_hits(scan, self.ranges, self.views, scan_pose), senses.scan_age
-        self.tracks, moving = self.tracks.updated(scan, self.ranges, loose, senses.dt)
+        moving = self._follow(senses, last_scan_pose, scan_pose)
         if len(due):
             self.views.add(due, scan.ranges, self.ranges, scan_pose, senses.velocity[:, 1])
         onwards = change_of_frame(scan_pose, pose)
-        self.movers = self.tracks.nearest(len(pose), *onwards, np.maximum(senses.scan_age, 0))
+        self.movers = self.tracks.nearest(*onwards, np.maximum(senses.scan_age, 0))
         hits = old.joined(Hits.of(scan.hits, moving))
         self.hits = hits.carried(*onwards) if (scan_pose != pose).any() else hits
         return np.maximum(fault, np.uint8(senses.fault))
@@ -98,12 +96,14 @@ class Memory(Rows):
         """Drop the hits that are only remembered."""
         self.hits = self.hits.only(self.hits.age == 0)
 
-    def _recall(self, pose: Array, lost: Array, dt: float) -> None:
-        turn, shift = change_of_frame(self.pose[:, None], pose[:, None])
-        places = (self.past[..., 0] + 1j * self.past[..., 1]) * turn + shift
-        self.past = np.stack([places.real, places.imag, self.past[..., 2] + np.angle(turn)], axis=2)
-        self.past *= np.exp(-dt / RECALL)[:, None]
-        self.past[lost] = 0
+    def _follow(self, senses: Senses, last_scan_pose: Array, scan_pose: Array) -> Array:
+        """Bring the tracks up to this scan, and give which of its hits (N, BINS) move."""
+        if len(self.tracks.robot):
+            elapsed = senses.dt + self.scan_age - senses.scan_age
+            self.tracks.carry(*change_of_frame(last_scan_pose, scan_pose), elapsed)
+        loose, self.scan_age = loose_hits(senses.scan, self.ranges, self.views, scan_pose), senses.scan_age
+        self.tracks, moving = self.tracks.updated(senses.scan, self.ranges, loose, senses.dt)
+        return moving
 
     def _locate(
         self, senses: Senses, command: Array, in_control: bool, lost: Array

@@ -9,7 +9,6 @@ import numpy as np
 
 from scout_learn.core.geometry import wrap
 from scout_learn.core.reasons import Reason
-from scout_learn.core.sensing.loose import stands_out
 from scout_learn.core.sensing.odometry import motion_between
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, BINS, flat_bins, with_neighbours
 from scout_learn.core.types import Array
@@ -17,6 +16,7 @@ from scout_learn.core.types import Array
 _REACH = 8.0  # m
 _TELLING = np.array([0.3, 0.5])  # m or rad of motion, from which a wrong one shows
 _MORE_THAN_PEOPLE = 1.5  # m of surface
+_ROUGH = 0.2  # m
 _SKID = 0.3  # rad by which odometry's turn may be out, in each metre and each radian
 _DELAY, _JITTER = 0.3, 0.1  # s by which scans' stamps may be out: all alike, and each by itself
 # Shares of odometry's travel, and of the slack in its turn, that an honest robot may have made.
@@ -100,9 +100,9 @@ def compare(earlier: View, now: View) -> Findings:
     contradiction = np.zeros(len(ranges), np.uint8)
     if len(odd := (missed > _MORE_THAN_PEOPLE).nonzero()[0]):
         # A far leg fills a bin as a wall does, so a crowd would add up to one.
-        hits = (earlier.ranges[odd] < _REACH).ravel().nonzero()[0]
-        row, bins = np.divmod(hits[stands_out(earlier.ranges[odd], hits)], BINS)
-        in_reach[odd[row], bins] = answered[odd[row], bins] = 0
+        on_walls = _is_smooth(earlier.ranges[odd])
+        in_reach[odd] *= on_walls
+        answered[odd] *= on_walls
         total = answered.sum(axis=1)
         rates = np.array([now.turn_rate, earlier.turn_rate])
         slack = (
@@ -119,6 +119,13 @@ def compare(earlier: View, now: View) -> Findings:
     wide = (vanished.sum(axis=1) >= BINS // 4) & ((surface * vanished).sum(axis=1) > _MORE_THAN_PEOPLE)
     dark.put(index[vanished & wide[:, None]], True)
     return Findings(missed < total / 2, contradiction, unexplained, dark)
+
+
+def _is_smooth(ranges: Array) -> Array:
+    """Whether each hit is in line with the two beside it. Along a straight wall, 1 / range hardly bends."""
+    inverse = 1 / ranges
+    bend = np.abs(np.roll(inverse, 1, axis=1) + np.roll(inverse, -1, axis=1) - 2 * inverse)
+    return bend < _ROUGH * inverse * inverse
 
 
 def _other_motions(

@@ -11,6 +11,7 @@ from scout_learn.core.sensing.scan import BINS, bin_of
 from scout_learn.core.types import Array
 
 SPACING = 0.5  # s between the scans kept
+DUE_AFTER = SPACING - 0.02  # so that jitter in the stamps does not put one off by a scan
 KEPT = 12
 
 
@@ -42,7 +43,7 @@ class Views(Rows):
     def due(self, dt: float | Array) -> Array:
         """Lets time pass, and gives the rows whose next view is due."""
         self.age += dt
-        return np.flatnonzero(self.age > SPACING - 0.02)
+        return np.flatnonzero(self.age > DUE_AFTER)
 
     def add(self, rows: Array, ranges: Array, filled: Array, poses: Array, turn_rates: Array) -> None:
         self.newest[rows], self.age[rows] = (self.newest[rows] + 1) % KEPT, 0

@@ -5,18 +5,23 @@ import numpy as np
 from scout_learn.core.control.safety import Safety, SafetySettings
 from scout_learn.core.geometry import compose
 from scout_learn.core.models.features import Observation
+from scout_learn.core.models.network import NEAR_TIE
 from scout_learn.core.models.policy import CommandGrid
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.hits import Hits
+from scout_learn.core.sensing.past import TETHERS
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.command_costs import command_costs
+from scout_learn.sim.drivers.ground import Driver
 from scout_learn.sim.drivers.habits import NO_HABITS, Habits
 from scout_learn.sim.drivers.lanes import cost_with
 from scout_learn.sim.engine.contact import circles_of
 from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.planner import CELL, Field
 
-_TEMPERATURE = 0.05  # s of cost that make a command e times less likely
+_WORST = 8.0  # s; no regret counts for more
+_PATIENCE, _BOLDEST = 6.0, 0.45  # s, and the least share of its usual berth
+_OPEN = 3.5  # m of mean range from which a place is open
 _WARY = 0.3  # m from the body within which closeness costs
 
 
@@ -53,22 +58,22 @@ class Expert:
                 field.clearance.ravel(),
                 cost_with(habits, scenario, field, robot).ravel(),
             )
-        self._body = circles_of(robot) - (robot.pivot, 0, 0)
-        horizon = min(max(0.9 / self.grid.speeds[-1], 0.75), 1.5)
-        self._motors = np.array(
-            [
-                robot.max_acceleration,
-                robot.max_turn_acceleration,
-                robot.delay,
-                robot.lag,
-                horizon,
-                robot.radius,
-                min(max(habits.at_ease(robot) - robot.radius, 0.1), _WARY),
-            ]
+        self._driver = Driver(
+            speeds=self.grid.speeds * self._safety.gains[0],
+            turn_rates=self.grid.turn_rates * self._safety.gains[1],
+            circles=circles_of(robot) - (robot.pivot, 0, 0),
+            box=(robot.centre - robot.pivot, robot.length / 2, robot.width / 2),
+            pivot=robot.pivot,
+            radius=robot.radius,
+            accelerations=(robot.max_acceleration, robot.max_turn_acceleration),
+            delay=robot.delay,
+            lag=robot.lag,
+            horizon=min(max(0.9 / self.grid.speeds[-1], 0.75), 1.5),
+            wary=min(max(habits.at_ease(robot) - robot.radius, 0.1), _WARY),
         )
 
     def __call__(self, observation: Observation) -> Array:
-        return self.grid.decode(self.logits(observation))
+        return self.grid.decode(self.regrets(observation) / -NEAR_TIE)
 
     def cost_to_go(self) -> Array:
         """(robots,) m along the planned way."""
@@ -77,26 +82,30 @@ class Expert:
         column, row = np.rint((self._simulator.pose[:, :2] - self._origins[episodes]) / CELL).astype(int).T
         return self._cells[first + row.clip(0, rows - 1) * columns + column.clip(0, columns - 1), 1]
 
-    def logits(self, observation: Observation) -> Array:
-        """(robots, classes) over `grid`: near-ties stay near-ties, which tells a learner what matters."""
+    def regrets(self, observation: Observation) -> Array:
+        """The seconds (robots, classes) that each command of `grid` loses against the best."""
         simulator = self._simulator
         episodes = simulator.episodes
         shift = np.pad(self._origins[episodes], ((0, 0), (0, 1)))
+        walkers = simulator.crowd.walkers
         costs = command_costs(
             compose(simulator.pose, np.array([simulator.robot.pivot, 0, 0])) - shift,
             simulator.velocity,
-            np.nan_to_num(simulator.people() - shift[:, None], nan=-1e3),
+            np.stack([walkers["place"] - self._origins[episodes].view(complex), walkers["velocity"]], axis=2),
+            self._shyness(observation),
             self._cells,
             self._layouts[episodes],
-            self.grid.speeds * self._safety.gains[0],
-            self.grid.turn_rates * self._safety.gains[1],
-            self._body,
-            self._motors,
-            simulator.robot.pivot,
+            self._driver,
         )
         costs += self._skidding
         self._avoid_vetoes(costs, observation)
-        return ((costs.min(axis=1, keepdims=True) - costs) / _TEMPERATURE).clip(-30).astype(np.float32)
+        return np.minimum(costs - costs.min(axis=1, keepdims=True), _WORST).astype(np.float32)
+
+    def _shyness(self, observation: Observation) -> Array:
+        """In a narrow place, or held up for long, it settles for less room than people usually get."""
+        held_up = observation.past[:, -1, 2] - 1.5 * TETHERS[-1] / self.grid.speeds[-1]
+        space = np.nanmean(np.minimum(observation.ranges, _OPEN + 0.5), axis=1) / _OPEN
+        return np.clip(np.minimum(1 - held_up / _PATIENCE, space**1.5), _BOLDEST, 1)
 
     def _avoid_vetoes(self, costs: Array, observation: Observation) -> None:
         """A robot held beside an obstacle must ask for something that the safety stage allows."""

@@ -15,8 +15,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
-from scout_learn.core.sensing.loose import stands_out
-from scout_learn.core.sensing.memory import RECALL
+from scout_learn.core.sensing.loose import is_narrow
+from scout_learn.core.sensing.past import RECALL
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BINS, coverage
 from scout_learn.core.types import Array
 from scout_learn.sim.drivers.mppi_rollouts import STEP, STEPS, Rollouts, Wariness, cost_of_passing, roll_out
@@ -100,7 +100,7 @@ class Mppi:
         apart = (np.abs(hits - movers.view(np.complex64)[:, :1]) > _STRIDE).all(axis=0)
         fixed = np.flatnonzero(apart & (ranges < _NO_HIT))
         obstacles = np.column_stack([hits[fixed], np.zeros(len(fixed), np.complex64)]).view(np.float32)
-        legs = obstacles[stands_out(ranges, fixed)]
+        legs = obstacles[is_narrow(ranges, fixed)]
 
         grid = cost_to_go(ranges, hits[fixed], goal, robot.width / 2, self.terrain)
         costs = self._way_left(rollouts, grid, goal)

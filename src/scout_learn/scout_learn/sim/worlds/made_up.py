@@ -1,14 +1,22 @@
 """Worlds made of other worlds, for practice."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from scout_learn.core.control.errand import ARRIVAL_RADIUS
 from scout_learn.core.robot import Robot
+from scout_learn.sim.worlds.clutter import Clutter
 from scout_learn.sim.worlds.corridors import Corridors, Halls
 from scout_learn.sim.worlds.planner import Field, routed
 from scout_learn.sim.worlds.rooms import Rooms
-from scout_learn.sim.worlds.scenario import Scenario, Split, Worlds
+from scout_learn.sim.worlds.scenario import Rules, Scenario, Split, Worlds
+from scout_learn.sim.worlds.squares import Squares
+from scout_learn.sim.worlds.wanderers import Peopled
+
+_FLOOR_EACH = 14.0  # m² for each person
+_RULES = Rules(tolerance=ARRIVAL_RADIUS)
 
 
 @dataclass(frozen=True)
@@ -42,11 +50,30 @@ class Replanned:
 
 @dataclass(frozen=True)
 class MadeUp:
-    """Corridors to find a way through, halls to keep a lane in, and rooms to squeeze through."""
+    """All that one policy should cope with. Each seed is one kind of world, with or without people."""
 
     robot: Robot
+    lanes: bool = False  # give more weight to halls, where a habit of keeping to one side shows
+
+    @cached_property
+    def _kinds(self) -> list[Worlds]:
+        robot = self.robot
+        corridors, halls, rooms = Corridors(robot, more_rooms=0.35), Halls(robot), Rooms(robot)
+        planned = Rerouted(corridors, robot)
+        counts: list[tuple[Worlds, int]] = [
+            (corridors, 4),
+            (planned, 1),
+            (halls, 8 if self.lanes else 2),
+            (rooms, 3),
+            (Clutter(robot), 6),
+            (Squares(robot), 7),
+            (Squares(robot, distances=(0.4, 3.5), floor_each=None), 3),
+            *(
+                (Peopled(worlds, robot, _FLOOR_EACH), 1)
+                for worlds in (corridors, planned, halls, halls, rooms)
+            ),
+        ]
+        return [worlds for worlds, count in counts for _ in range(count)]
 
     def scenario(self, seed: int, split: Split = "test") -> Scenario:
-        corridors, halls, rooms = Corridors(self.robot, more_rooms=0.35), Halls(self.robot), Rooms(self.robot)
-        kinds: list[Worlds] = [*5 * [corridors], Rerouted(corridors, self.robot), *5 * [halls], *3 * [rooms]]
-        return kinds[seed % len(kinds)].scenario(seed, split)
+        return replace(self._kinds[seed % len(self._kinds)].scenario(seed, split), rules=_RULES)

@@ -14,7 +14,7 @@ from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Spl
 
 _SPACING, _POINTS = 0.4, 150  # s between a track's points; after the last, its person walks it back
 _RUN_UP = 6  # points at each end of a track in which to start or stop, so that nobody turns round at speed
-_SPEED = 1.15, 0.4  # m/s, as a mean and a deviation
+_SPEED = 1.25, 0.38  # m/s, as a mean and a deviation
 _SLOWEST, _FASTEST = 0.3, 2.0  # m/s
 _STOP_EVERY, _LONGEST_STOP = 50.0, 12.0  # s
 _TURN_EVERY = 20.0  # s
