@@ -13,6 +13,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from scout_learn.core.models.lwlr import TINY
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 
 _FAN = 64  # children of a node and points of a leaf: one for each bit of a mask
 _MOST_LEVELS = 6
@@ -103,7 +104,7 @@ def predict(
     return True
 
 
-@njit(fastmath=_FAST, error_model="numpy")
+@inner
 def _search(
     query: Array,
     leaves: Array,
@@ -169,7 +170,7 @@ def _search(
         _keep_nearest(squares, found, held, wanted, bound)
 
 
-@njit(fastmath=_FAST, error_model="numpy")
+@inner
 def _keep_nearest(squares: Array, found: Array, held: int, wanted: int, high: np.float32) -> np.float32:
     """Move the `wanted` nearest candidates to the front, and return a bound on their squared distance.
 
@@ -197,7 +198,7 @@ def _keep_nearest(squares: Array, found: Array, held: int, wanted: int, high: np
     return high
 
 
-@njit(fastmath=_FAST, error_model="numpy")
+@inner
 def _solve(
     query: Array, rows: Array, found: Array, stretch: float, ridge: float, design: Array, normal: Array
 ) -> float:

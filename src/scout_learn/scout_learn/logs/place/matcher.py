@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 
 _CELL = 0.1  # m; a return is paired with the nearest mean in its own cell and the eight round it
 _SIDE = 512  # cells, a power of two
@@ -70,7 +71,7 @@ def match(points: Array, steps: Array, leeway: Array, mapped: Array) -> tuple[Ar
     return states, fits, grips
 
 
-@kernel
+@inner
 def _find_lines(points: Array, lines: Array) -> int:
     """Fills rows of `lines` and counts them. A return on no line, as on a table leg, gets two that cross."""
     count, last_x, last_y = 0, np.inf, np.inf
@@ -95,7 +96,7 @@ def _find_lines(points: Array, lines: Array) -> int:
     return count
 
 
-@kernel
+@inner
 def _along(points: Array, beam: int, way: int) -> int:
     """The beam that is `_SPAN` further along the same surface, or the last on it."""
     x, y, reached = points[beam, X], points[beam, Y], beam
@@ -111,7 +112,7 @@ def _along(points: Array, beam: int, way: int) -> int:
     return reached
 
 
-@kernel
+@inner
 def _settle(
     state: Array, guess: Array, leeway: Array, lines: Array, grid: Array, driven: float
 ) -> tuple[float, float, float]:
@@ -142,7 +143,7 @@ def _settle(
     return agreed - pull / 2, agreed / max(lines[:, WEIGHT].sum(), 1.0), grip
 
 
-@kernel
+@inner
 def _add_errors(system: Array, state: Array, lines: Array, grid: Array, driven: float, scale: float) -> float:
     """Adds each line's distance from the map to the normal equations. Counts the lines that agree with it."""
     cos, sin, agreed = math.cos(state[HEADING]), math.sin(state[HEADING]), 0.0
@@ -164,13 +165,13 @@ def _add_errors(system: Array, state: Array, lines: Array, grid: Array, driven: 
     return agreed
 
 
-@kernel
+@inner
 def _turned(x: float, y: float, cos: float, sin: float, little_more: float) -> tuple[float, float]:
     x, y = x - little_more * y, y + little_more * x
     return cos * x - sin * y, sin * x + cos * y
 
 
-@kernel
+@inner
 def _nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, float]:
     """The nearest mean; inf if none is near."""
     row, column = math.floor(y / _CELL), math.floor(x / _CELL)
@@ -184,7 +185,7 @@ def _nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, flo
     return nearest_x, nearest_y
 
 
-@kernel
+@inner
 def _remember(points: Array, state: Array, grid: Array, driven: float) -> None:
     cos, sin = math.cos(state[HEADING]), math.sin(state[HEADING])
     for beam in range(len(points)):

@@ -9,6 +9,7 @@ from numba import njit
 
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 
 CLEARANCE_CAP = 0.5  # m; anything farther is not measured
 _SWEEP_STEP = 0.02  # m that any part of the body moves between two contact checks
@@ -79,20 +80,20 @@ def swept_clearance(
     return clearances
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _box_gap(x: float, y: float, half_length: float, half_width: float) -> float:
     along, across = max(abs(x) - half_length, 0.0), max(abs(y) - half_width, 0.0)
     return math.sqrt(along * along + across * across)
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def segment_gap(x: float, y: float, ax: float, ay: float, bx: float, by: float) -> float:
     dx, dy = bx - ax, by - ay
     share = min(max(((x - ax) * dx + (y - ay) * dy) / (dx * dx + dy * dy + 1e-12), 0.0), 1.0)
     return math.sqrt((ax + share * dx - x) ** 2 + (ay + share * dy - y) ** 2)
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def footprint_gap(x: float, y: float, outline: Array) -> float:
     """From the footprint to a point that is given from the body's centre; zero inside it."""
     gap, inside = 1e9, False
@@ -103,7 +104,7 @@ def footprint_gap(x: float, y: float, outline: Array) -> float:
     return 0.0 if inside else gap
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _footprint_wall_gap(ax: float, ay: float, bx: float, by: float, outline: Array) -> float:
     gap = min(footprint_gap(ax, ay, outline), footprint_gap(bx, by, outline))
     for at in range(len(outline) - 1):
@@ -114,13 +115,13 @@ def _footprint_wall_gap(ax: float, ay: float, bx: float, by: float, outline: Arr
     return gap
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _parts(ax: float, ay: float, bx: float, by: float, px: float, py: float, qx: float, qy: float) -> bool:
     """Whether p and q are on different sides of the line through a and b."""
     return ((bx - ax) * (py - ay) > (by - ay) * (px - ax)) != ((bx - ax) * (qy - ay) > (by - ay) * (qx - ax))
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _shapes_gap(
     x: float,
     y: float,
@@ -169,7 +170,7 @@ def _shapes_gap(
     return gap
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _cells_gap(
     x: float, y: float, heading: float, box: Array, outline: Array | None, solid: Array, frame: Array
 ) -> float:

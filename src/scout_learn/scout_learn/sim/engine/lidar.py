@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.engine.noise import gaussian, scramble
 
 _FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # fast maths that still respects infinity
@@ -18,7 +19,7 @@ _PATCH, _DARK_SHARE = 0.5, 0.05  # m, and the share of such squares that are dar
 _SPELL = 0.7  # s for which a dark patch answers, and then for which it does not
 
 
-@_kernel
+@inner
 def _place(pose: Array) -> tuple[float, float, float, float]:
     return pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2])
 
@@ -81,7 +82,7 @@ def cast_circles(ranges: Array, poses: Array, beams: Array, circles: Array, span
                     ranges[robot, beam] = hit if closer else ranges[robot, beam]
 
 
-@_kernel
+@inner
 def _rough_atan2(y: float, x: float) -> float:
     """Within 0.004 rad, and several times quicker."""
     ratio = min(abs(x), abs(y)) / max(abs(x), abs(y))

@@ -10,6 +10,7 @@ from scout_learn.core.models import physics
 from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.engine.noise import gaussian, scramble
 from scout_learn.sim.engine.twin import Twins
 
@@ -24,7 +25,7 @@ FLOORS = {
 }
 SLIP, DELAY, GAIN, GRIP, NOISE = range(5)
 _GYRO_SEES = 0.9  # share of the turn lost to slip that odometry with a gyro notices
-approach = njit(cache=True, fastmath=True)(physics.approach)  # the same motors, on single numbers
+approach = inner(physics.approach)  # the same motors, on single numbers
 
 
 def draw_floor(name: FloorName, robot: Robot, rng: np.random.Generator, twin: bool) -> Array:
@@ -138,7 +139,7 @@ def move(
         _advance(odometry[robot], forward, forward * math.tan(turn / 2), believed_turn)
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _advance(pose: Array, forward: float, sideways: float, turn: float) -> None:
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     pose[0] += cos * forward - sin * sideways

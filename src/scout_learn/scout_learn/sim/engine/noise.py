@@ -1,12 +1,13 @@
 """Random numbers that are a function of seed and step, so that no episode disturbs another's."""
 
 import numpy as np
-from numba import njit
+
+from scout_learn.kernels import inner
 
 f32, u32 = np.float32, np.uint32
 
 
-@njit(cache=True)
+@inner
 def scramble(key: int | np.uint32) -> np.uint32:
     """A 32-bit integer hash."""
     value = u32(key)
@@ -15,7 +16,7 @@ def scramble(key: int | np.uint32) -> np.uint32:
     return u32(value ^ (value >> u32(16)))
 
 
-@njit(cache=True)
+@inner
 def gaussian(bits: np.uint32) -> np.float32:
     """The sum of four random bytes is close to normal; this has mean 0 and deviation 1."""
     pairs = u32((bits & u32(0x00FF00FF)) + ((bits >> u32(8)) & u32(0x00FF00FF)))

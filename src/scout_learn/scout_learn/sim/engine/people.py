@@ -9,6 +9,7 @@ from numba import njit
 
 from scout_learn.core.rows import runs
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.engine.contact import segment_gap
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Scenario
 
@@ -110,7 +111,7 @@ def _walk(walkers: Array, tracks: Array, poses: Array, radius: float, dt: float)
                 _take_step(walkers[row, index], tracks, complex(poses[row, 0], poses[row, 1]), radius, dt)
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _take_step(person: Any, tracks: Array, robot: complex, radius: float, dt: float) -> None:
     length, expected = person.spacing * (person.points - 1), person.clock < 0
     waits = person.gives_way and _is_in_the_way(robot - person.place, person.facing, radius)
@@ -132,7 +133,7 @@ def _take_step(person: Any, tracks: Array, robot: complex, radius: float, dt: fl
     person.phase += speed * dt / person.stride
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _on_track(person: Any, tracks: Array) -> tuple[complex, complex, float]:
     """Where its clock puts it, its velocity there, and the room that it has to step aside."""
     along = min(max(person.clock / person.spacing, 0.0), person.points - 1.000001)
@@ -143,7 +144,7 @@ def _on_track(person: Any, tracks: Array) -> tuple[complex, complex, float]:
     return start + share * step, step * (person.onwards / person.spacing), room
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _is_in_the_way(robot: complex, facing: complex, radius: float) -> bool:
     seen = robot * facing.conjugate()
     return (
@@ -151,7 +152,7 @@ def _is_in_the_way(robot: complex, facing: complex, radius: float) -> bool:
     )
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _step_aside(person: Any, robot: complex, radius: float, room: float, dt: float) -> None:
     """`robot` is seen from its place on the track."""
     seen, wanted = robot * person.facing.conjugate(), 0j
@@ -165,7 +166,7 @@ def _step_aside(person: Any, robot: complex, radius: float, room: float, dt: flo
     person.aside = _at_most(person.aside, room)
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _at_most(step: complex, length: float) -> complex:
     return step * min(length / (math.sqrt(step.real**2 + step.imag**2) + 1e-9), 1.0)
 

@@ -9,6 +9,7 @@ from numba import njit
 
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.worlds.planner import CELL, Field
 from scout_learn.sim.worlds.scenario import PERSON_RADIUS, Person, Scenario, Split, Worlds
 
@@ -132,14 +133,14 @@ def _wander(clearance: Array, starts: Array, headings: Array, speeds: Array, tur
     return tracks
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _room(clearance: Array, place: complex) -> float:
     row, column = round(place.imag / CELL), round(place.real / CELL)
     inside = 0 <= row < clearance.shape[0] and 0 <= column < clearance.shape[1]
     return clearance[row, column] - _SLIM if inside else -1.0
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _free_ahead(clearance: Array, place: complex, heading: float) -> float:
     direction, free, step = complex(math.cos(heading), math.sin(heading)), 0.0, 0.1
     while free < _FORESIGHT:
