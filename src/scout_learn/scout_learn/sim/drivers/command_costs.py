@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.drivers.crowd_costs import add_crowd_costs
 from scout_learn.sim.drivers.ground import (
     ROOM,
@@ -15,7 +16,6 @@ from scout_learn.sim.drivers.ground import (
     Driver,
     Rollouts,
     direction,
-    inlined,
     kernel,
     length,
     sample,
@@ -114,7 +114,7 @@ def command_costs(
     return costs
 
 
-@kernel
+@inner
 def _respond(travel: Array, targets: Array, now: float, acceleration: float, driver: Driver) -> None:
     """Distance or angle covered (targets, steps) in each step while the motors approach each target."""
     dt = driver.horizon / STEPS
@@ -127,7 +127,7 @@ def _respond(travel: Array, targets: Array, now: float, acceleration: float, dri
             travel[index, step] = coasted + covered
 
 
-@inlined
+@inner
 def _downhill(cells: Array, area: Area, place: complex) -> complex:
     """The direction in which the cost to go falls."""
     east = sample(cells, TO_GO, area, place - CELL) - sample(cells, TO_GO, area, place + CELL)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.drivers.ground import (
     ROOM,
     STEPS,
@@ -18,8 +19,6 @@ from scout_learn.sim.drivers.ground import (
     Area,
     Driver,
     Rollouts,
-    inlined,
-    kernel,
     length,
     nearest_cell,
 )
@@ -47,7 +46,7 @@ _FADING, _FARTHEST = (
 )  # of a risk, with the square of its time; s after which time adds nothing
 
 
-@kernel
+@inner
 def add_crowd_costs(
     costs: Array, rollouts: Rollouts, people: Array, shyness: float, cells: Array, area: Area, driver: Driver
 ) -> None:
@@ -67,7 +66,7 @@ def add_crowd_costs(
         costs[command] += straights[-1, :, command].min()
 
 
-@kernel
+@inner
 def _within_reach(people: Array, place: complex, driver: Driver) -> Array:
     near, time = np.zeros(len(people), np.bool_), driver.horizon + _ONWARDS
     for person in range(len(people)):
@@ -77,7 +76,7 @@ def _within_reach(people: Array, place: complex, driver: Driver) -> Array:
     return people[near]
 
 
-@kernel
+@inner
 def _straights(rollouts: Rollouts, cells: Array, area: Area, driver: Driver) -> Array:
     """x, y, vx, vy, the duration and the seconds lost (6, straights, commands) after each rollout."""
     ends, facing = rollouts.x[-1] + 1j * rollouts.y[-1], rollouts.cos[-1] + 1j * rollouts.sin[-1]
@@ -102,11 +101,12 @@ def _straights(rollouts: Rollouts, cells: Array, area: Area, driver: Driver) -> 
             table[2, straight, command], table[3, straight, command] = top * going.real, top * going.imag
             table[4, straight, command] = _ONWARDS * (1 + _FLEEING * max(-(going * onwards).real, 0.0))
             table[5, straight, command] = lost + _PUTTING_OFF * length(headings[command] - usual[command])
-    table[4, 0] = np.minimum(rollouts.left / top, table[4, 0])  # nothing beyond the goal counts
+    for command in range(len(ends)):  # nothing beyond the goal counts
+        table[4, 0, command] = min(rollouts.left[command] / top, table[4, 0, command])
     return table
 
 
-@kernel
+@inner
 def _free_shares(shares: Array, starts: Array, ways: Array, cells: Array, area: Area, room: float) -> None:
     """How much of each straight way has this much room."""
     shares[:] = 1
@@ -116,7 +116,7 @@ def _free_shares(shares: Array, starts: Array, ways: Array, cells: Array, area: 
             shares[way] = (probe - 1) / _PROBES if cells[cell, ROOM] < room else shares[way]
 
 
-@kernel
+@inner
 def _meet_on_rollouts(
     worst: Array,
     rollouts: Rollouts,
@@ -141,7 +141,7 @@ def _meet_on_rollouts(
         worst[command] = max(worst[command], risk)
 
 
-@kernel
+@inner
 def _meet_on_straights(table: Array, place: complex, velocity: complex, shyness: f32, driver: Driver) -> None:
     x, y, vx, vy, duration, costs = table[0], table[1], table[2], table[3], table[4], table[5]
     begun, speed, ux, uy = f32(driver.horizon), f32(length(velocity)), f32(velocity.real), f32(velocity.imag)
@@ -154,7 +154,7 @@ def _meet_on_straights(table: Array, place: complex, velocity: complex, shyness:
         costs[at] += _risk(np.sqrt(dx * dx + dy * dy) - reach, min(begun + time, _FARTHEST), speed, shyness)
 
 
-@inlined
+@inner
 def _risk(gap: Any, time: Any, speed: f32, shyness: f32) -> Any:
     """Seconds that it is worth losing not to pass someone at this gap, `time` from now, at their `speed`."""
     berth = shyness * (_BERTH + time * (_DOUBT + _DOUBT_A_METRE * speed))

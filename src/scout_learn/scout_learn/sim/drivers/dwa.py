@@ -10,6 +10,7 @@ from scout_learn.core.models.features import Observation
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BIN_ANGLES
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.engine.contact import body_of, footprint_gap
 
 _SPEEDS, _TURN_RATES, _POSES = 5, 15, 8
@@ -97,7 +98,7 @@ def _best(
     return commands
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _nearest(
     xs: Array, ys: Array, place: complex, facing: complex, body: Array, outline: Array | None
 ) -> float:

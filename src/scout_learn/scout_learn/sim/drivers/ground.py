@@ -7,13 +7,13 @@ import numpy as np
 from numba import njit
 
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.worlds.planner import CELL
 
 STEPS = 6  # of a rollout
 TOO_CLOSE = 0.065  # m; wider than the safety stage's margin, so that it seldom overrules the expert
 ROOM, TO_GO = 0, 1  # the layers of the map
 kernel = njit(cache=True, fastmath=True, error_model="numpy")
-inlined = njit(cache=True, fastmath=True, error_model="numpy", inline="always")
 
 
 class Driver(NamedTuple):
@@ -52,7 +52,7 @@ class Rollouts(NamedTuple):
     left: Array  # (commands,) m from its end to the goal
 
 
-@inlined
+@inner
 def sample(cells: Array, layer: int, area: Area, place: complex) -> float:
     u = min(max(place.real * (1 / CELL), 0.0), area.columns - 1.001)
     v = min(max(place.imag * (1 / CELL), 0.0), area.rows - 1.001)
@@ -64,18 +64,18 @@ def sample(cells: Array, layer: int, area: Area, place: complex) -> float:
     return below + v * (above - below)
 
 
-@kernel
+@inner
 def nearest_cell(area: Area, place: complex) -> np.uint64:
     column = int(min(max(place.real * (1 / CELL) + 0.5, 0.0), area.columns - 1.0))
     row = int(min(max(place.imag * (1 / CELL) + 0.5, 0.0), area.rows - 1.0))
     return np.uint64(area.first + row * area.columns + column)
 
 
-@kernel
+@inner
 def direction(angle: float) -> complex:
     return complex(math.cos(angle), math.sin(angle))
 
 
-@kernel
+@inner
 def length(vector: complex) -> float:
     return math.sqrt(vector.real * vector.real + vector.imag * vector.imag)

@@ -11,6 +11,7 @@ from numba import njit
 
 from scout_learn.core.robot import Robot
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 from scout_learn.sim.engine.contact import body_of, footprint_gap
 
 STEP, STEPS = 0.15, 20  # s, and how many make the horizon
@@ -92,7 +93,7 @@ def _roll_out(
     return rollouts
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _turned(cos: float, sin: float, angle: float) -> tuple[float, float]:
     """A direction turned by a small angle. The series runs on vectors, as `math.sin` does not."""
     along, across = _ONE - _HALF * angle * angle, angle - np.float32(1 / 6) * angle * angle * angle
@@ -153,7 +154,7 @@ def _cost_of_passing(
     return costs
 
 
-@njit(cache=True, fastmath=True)
+@inner
 def _span(values: Array, spare: float) -> tuple[float, float]:
     """From the least of the values to the greatest, with this much to spare."""
     least, greatest = np.int32(1 << 30), np.int32(-1 << 30)  # in mm, as extremes of integers vectorise

@@ -8,6 +8,7 @@ from numba import njit
 
 from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, bin_of
 from scout_learn.core.types import Array
+from scout_learn.kernels import inner
 
 # The grid's first axis points at the goal, so that it holds still while the robot turns.
 _CELL, _SIDE = 0.1, 72
@@ -107,7 +108,7 @@ def _spread(tolls: Array, distance: float) -> Array:
     return costs
 
 
-@njit(cache=True, fastmath=True, inline="always")
+@inner
 def _step(costs: Array, beyond: Array, tolls: Array) -> None:
     """Lower a row's costs by going on to the next row: straight, diagonally, or halfway between."""
     for column in range(_SIDE - 2):
