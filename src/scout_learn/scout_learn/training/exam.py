@@ -62,10 +62,12 @@ def beside_rivals(
     stranger = Pupil(policy.robot, NO_HABITS)
     own = own_worlds(teaching.plain_scenes, policy.robot, "test")
     sit = partial(_sit, policy.robot, own, episodes)
+    usual = CloneSettings()
+    cloning = replace(usual, rollouts=min(episodes, usual.rollouts))  # a short exam stays short
     return [
         partial(sit, "this policy", policy),
         partial(sit, "never saw the bag", stranger.policy(base_network(stranger))),
-        partial(_sit_as_clone, sit, list(teaching.places), settings),
+        partial(_sit_as_clone, sit, list(teaching.places), settings, cloning),
     ]
 
 
@@ -77,11 +79,14 @@ def _sit(robot: Robot, own: Worlds | None, episodes: int, name: str, policy: Lea
 
 
 def _sit_as_clone(
-    sit: Callable[[str, LearnedPolicy], Sitting], bags: list[Path], settings: BagSettings
+    sit: Callable[[str, LearnedPolicy], Sitting],
+    bags: list[Path],
+    settings: BagSettings,
+    cloning: CloneSettings,
 ) -> Sitting:
     try:
         tables, notes = load_demonstrations(bags, settings)
-        return sit("plain clone", clone(tables, set(), CloneSettings(), notes, silent))
+        return sit("plain clone", clone(tables, set(), cloning, notes, silent))
     except ScoutError as error:
         return Sitting({"name": "plain clone", "held_out": None, "corridors": None, "error": str(error)}, [])
 
