@@ -13,6 +13,7 @@ from scout_learn.core.settings import declarations, seed_setting, setting
 from scout_learn.jobs import learn
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.habits import Habits
+from scout_learn.training.plain_clone import CloneSettings, Family
 from scout_learn_ros.support.job_node import JobNode
 from scout_learn_ros.support.recorder import Recorder
 
@@ -25,6 +26,13 @@ class Settings(Habits, BagSettings):
         (), "run `scout fit` for these of policy, dynamics and detector, in place of `scout learn`"
     )
     rounds: int = setting(learn.Settings.rounds, "rounds of practice", low=1, high=1000)
+    family: Family = setting(CloneSettings.family, "with models, the policy's kind of model")
+    rollouts: int = setting(
+        CloneSettings.rollouts,
+        "with models, corridors driven to choose and score the policy",
+        low=0,
+        high=10_000,
+    )
     silence: float = setting(
         3.0, "when listening, fit once scans have stopped for this long", unit="s", low=0.1
     )
@@ -61,6 +69,8 @@ class Fitter(JobNode):
         job = _job(model)
         declared = declarations(job.Settings)
         values = {name: value for name, value in vars(self.settings).items() if name in declared}
+        if model != "policy":
+            values.pop("family", None)  # dynamics have families of their own
         values |= {name: bags for name in declared if declared[name].positional}
         return job.Settings(**values | ({"out": self.settings.out / f"{model}.npz"} if model else {}))
 

@@ -21,12 +21,12 @@ from scout_learn.learn.splits import split_scans
 if TYPE_CHECKING:
     from scout_learn.sim.worlds.scenario import Split
 
+Family = Literal["best", "linear", "lwlr", "trees", "network"]
+
 
 @dataclass(frozen=True, kw_only=True)
 class CloneSettings(BaseSettings):
-    family: Literal["best", "linear", "lwlr", "trees", "network"] = setting(
-        "best", "the kind of model", common=True
-    )
+    family: Family = setting("best", "the kind of model", common=True)
     rollouts: int = setting(100, "simulated corridors driven, to choose and to score", low=0, high=10_000)
     refit: bool = setting(False, "after scoring, fit again with the test rows too")
     seed: int = seed_setting()
