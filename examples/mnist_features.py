@@ -48,7 +48,8 @@ def soft_histograms(images):
     gradient = gradients(images)
     strength, direction = np.abs(gradient), np.angle(gradient) * np.float32(12 / (2 * np.pi))
     pool = ndimage.gaussian_filter1d(np.eye(28, dtype=np.float32), 1.6, mode="constant")[3:26:3]
-    shares = (np.maximum(1 - np.abs((direction - index + 6) % 12 - 6), 0) for index in range(12))
+    apart = (np.abs(direction - index) for index in range(12))
+    shares = (np.maximum(1 - np.minimum(gap, np.abs(12 - gap)), 0) for gap in apart)  # directions wrap round
     votes = np.stack([pool @ (strength * share) @ pool.T for share in shares], axis=-1)
     roots = np.sqrt(votes.reshape(len(images), -1))  # so that a few strong edges do not drown the rest
     return 8 * roots / np.linalg.norm(roots, axis=1, keepdims=True)
