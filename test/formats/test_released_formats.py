@@ -11,7 +11,7 @@ from scout_learn import load_dynamics, load_pilot
 from scout_learn.evaluation.study_plan import read_plan
 from scout_learn.training.dagger import Recipe
 
-V1, V2 = Path(__file__).with_name("v1"), Path(__file__).with_name("v2")
+V1, V2, V3 = (Path(__file__).with_name(name) for name in ("v1", "v2", "v3"))
 SEEN = seen(room_ranges(ahead=1.2, left=0.8), goal=(2.0, 1.0))._replace(velocity=np.array([[0.1, 0.5]]))
 
 
@@ -70,3 +70,27 @@ def test_a_version_2_policy_and_detector_answer_as_they_did_also_when_saved_agai
 def test_a_version_2_evaluation_gives_the_verdict_it_gave(scout):
     verdict = scout("compare", V2 / "evaluation.json")
     assert (verdict["means"], verdict["sizes"], verdict["p_value"]) == ([0, 0], [4, 4], 1)
+
+
+def test_a_version_3_policy_answers_as_it_did_to_movers_and_its_past_also_when_saved_again(tmp_path):
+    """Its weights are random, so that every input counts."""
+    movers = np.array(SEEN.movers)
+    movers[0, 0] = 1.0, -0.5, -0.6, 0.4
+    past = np.array([[[-0.2, 0, -0.3], [-0.6, 0.1, -0.5], [-0.8, 0, 0], [-1.5, 0.5, 4]]])
+    load_pilot(V3 / "network.npz").policy.save(tmp_path / "again.npz")
+    for path in V3 / "network.npz", tmp_path / "again.npz":
+        policy, met = load_pilot(path).policy, SEEN._replace(movers=movers)
+        assert policy(SEEN)[0] == pytest.approx([0.52069, -0.27736], abs=1e-4)
+        assert policy(met)[0] == pytest.approx([0.57054, -0.27027], abs=1e-4)
+        assert policy(met._replace(past=past))[0] == pytest.approx([0.57257, -0.27077], abs=1e-4)
+
+
+def test_a_version_3_detector_answers_as_it_did():
+    detector = load_pilot(V3 / "network.npz", detector=V3 / "detector.npz").detector
+    ranges = np.vstack([SEEN.ranges, seen(room_ranges(ahead=6, left=0.8)).ranges])
+    assert detector.probability(ranges) == pytest.approx([0.89290, 0.02969], abs=1e-4)
+
+
+def test_a_version_3_evaluation_gives_the_verdict_it_gave(scout):
+    verdict = scout("compare", V3 / "evaluation.json")
+    assert (verdict["means"], verdict["sizes"], verdict["p_value"]) == ([0, 1], [2, 2], 0.5)
