@@ -1,5 +1,7 @@
 import json
 import os
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,19 @@ DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 NO_DATA = "the public data is not beside the checkout"
 # With --strict-skips, as in CI, a skip for any other reason is a failure.
 EXPECTED_SKIPS = (NO_DATA, "ROS 2's launch_pytest is not installed")
+# These files go first, so that neither worker is left alone with a long one. The first compiles most of the
+# kernels while the other worker is busy with the next three, which need few.
+FIRST = (
+    "test_summaries",
+    "test_identification",
+    "test_examples",
+    "test_nav2",
+    "test_whole_loop",
+    "test_learning_loop",
+    "test_study",
+    "test_field_trial",
+    "test_learn",
+)
 
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -19,6 +34,10 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help="fail on a skip that CI does not expect")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: (*FIRST, item.path.stem).index(item.path.stem))
 
 
 def judged(report, config):
@@ -45,6 +64,40 @@ def data():
     if not DATA.is_dir():
         pytest.skip(NO_DATA)
     return DATA
+
+
+@pytest.fixture(scope="session")
+def shipped(tmp_path_factory):
+    """The file of the policy that all training starts from, for the default robot."""
+    from scout_learn.core.robot import load_robot
+    from scout_learn.sim.drivers.habits import NO_HABITS
+    from scout_learn.training.base_policy import base_network
+    from scout_learn.training.course import Pupil
+
+    path, pupil = tmp_path_factory.mktemp("shipped") / "policy.npz", Pupil(load_robot("scout"), NO_HABITS)
+    pupil.policy(base_network(pupil)).save(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def quick_clone():
+    """The clone that `scout learn` is set beside is linear, and not the best of four that are each driven."""
+    from scout_learn.training import exam
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(exam, "CloneSettings", partial(exam.CloneSettings, family="linear", rollouts=0))
+        yield
+
+
+@pytest.fixture
+def short_episodes(monkeypatch):
+    """Corridors time out after 10 s in this process, for tests to which it does not matter who arrives."""
+    from scout_learn.sim.worlds.corridors import Corridors
+
+    whole = Corridors.scenario
+    monkeypatch.setattr(
+        Corridors, "scenario", lambda *args, **named: replace(whole(*args, **named), time_limit=10)
+    )
 
 
 @pytest.fixture

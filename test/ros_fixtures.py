@@ -69,19 +69,17 @@ def tiny(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """A briefly trained policy, a test seed on which it reaches the goal, and the steps that takes."""
+def trained(shipped):
+    """The shipped policy, a test seed on which it reaches the goal, and the commands that it gives there."""
     from scout_learn import load_pilot
-    from scout_learn.evaluation.worlds import open_worlds
-    from scout_learn.sim.rollout import rollout
+    from scout_learn.sim.rollout import record
     from scout_learn.sim.simulator import Outcome, Simulator
+    from scout_learn.sim.worlds.corridors import Corridors
 
-    policy = tmp_path_factory.mktemp("trained") / "policy.npz"
-    train = ["train", "--rounds=3", "--episodes=40", "--workers=1", f"--out={policy}"]
-    subprocess.run([sys.executable, "-m", "scout_learn", *train], check=True, capture_output=True)
-    pilot = load_pilot(policy)
-    worlds = open_worlds("corridor", pilot.robot)
-    episodes = rollout(Simulator([worlds.scenario(seed) for seed in range(20)], pilot.robot), pilot)
+    pilot = load_pilot(shipped)
+    scenarios = [Corridors(pilot.robot).scenario(seed) for seed in range(20)]
+    # As in scout_sim, the lidar is the one that the world's rules name.
+    episodes, traces = record(Simulator(scenarios, pilot.robot, lidar="auto"), pilot)
     # The roomiest success does not hinge on rounding.
     seed = int(((episodes.outcome == Outcome.SUCCESS) * episodes.clearance).argmax())
-    return SimpleNamespace(policy=policy, seed=seed, steps=int(episodes.steps[seed]))
+    return SimpleNamespace(policy=shipped, seed=seed, commands=traces[seed].demonstrated)

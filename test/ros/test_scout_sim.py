@@ -5,8 +5,10 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
+from rosbags.highlevel import AnyReader
 
 from ros_graph import Base, wait
 
@@ -111,4 +113,9 @@ def test_one_episode_through_the_nodes_is_the_batched_rollout(graph, trained, tm
     result = json.loads(episode.output)
     assert result["outcome"] == "success"
     assert result["commands"] == pytest.approx(10 * result["seconds"], abs=2)  # one for every scan
-    assert result["commands"] == pytest.approx(trained.steps, rel=0.15)
+    # Later on, rounding or one scan that overtakes its odometry can set the two drives apart.
+    with AnyReader([tmp_path / "bag"]) as bag:
+        topic = [one for one in bag.connections if one.topic == "/cmd_vel"]
+        sent = [bag.deserialize(raw, one.msgtype) for one, _, raw in bag.messages(topic)]
+    commands = np.array([(one.linear.x, one.angular.z) for one in sent if one.linear.x or one.angular.z])
+    assert commands[:10] == pytest.approx(trained.commands[trained.commands.any(axis=1)][:10], abs=1e-3)
