@@ -14,7 +14,7 @@ base-policy: .venv/.installed
 
 test: export OMP_NUM_THREADS := 1
 test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

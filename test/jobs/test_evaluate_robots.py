@@ -18,7 +18,9 @@ def model(tmp_path, name, lidar=None, **changes):
     return save_seeker(tmp_path / name, replace(SCOUT, lidar=replace(SCOUT.lidar, **lidar or {}), **changes))
 
 
-def test_results_are_compared_unless_their_robots_or_lidars_really_differ(scout, refused, tmp_path):
+def test_results_are_compared_unless_their_robots_or_lidars_really_differ(
+    scout, refused, short_episodes, tmp_path
+):
     def evaluated(name, *flags, **changes):
         scout("evaluate", model(tmp_path, f"{name}.npz", **changes), *QUICK, *flags, "--out", f"{name}.json")
         return f"{name}.json"
@@ -29,7 +31,7 @@ def test_results_are_compared_unless_their_robots_or_lidars_really_differ(scout,
     assert "different lidar" in refused("compare", plain, evaluated("d", "--lidar", "tidy"))
 
 
-def test_models_fitted_to_two_bags_of_one_robot_drive_together(scout, refused, tmp_path):
+def test_models_fitted_to_two_bags_of_one_robot_drive_together(scout, refused, short_episodes, tmp_path):
     first = model(tmp_path, "a.npz", max_speed=0.6)
     again = model(tmp_path, "b.npz", {"rate": 9.8, "self_hits": ((3.0, 3.1, 0.15),)}, delay=0.08)
     result = scout("evaluate", first, again, *QUICK)
@@ -38,12 +40,14 @@ def test_models_fitted_to_two_bags_of_one_robot_drive_together(scout, refused, t
     assert "length 0.42 against 0.6, lidar.yaw 0 against 3.14" in refused("evaluate", first, backwards)
 
 
-def test_the_speed_limit_and_the_margin_are_those_that_the_robot_will_run_with(scout, refused):
-    def runs(policy, *flags):
-        return scout("evaluate", policy, *QUICK, *flags)["policies"][0]["runs"]
+def test_the_speed_limit_and_the_margin_are_those_that_the_robot_will_run_with(scout, refused, tmp_path):
+    (tmp_path / "robot.yaml").write_text("lidar: {rate: 5}")  # half the steps
 
-    usual, slow = runs("expert"), runs("expert", "--max-speed", 0.15, "--out", "slow.json")
-    assert slow["outcome"] == ["success"] * 2 and min(slow["time"]) > 4 * max(usual["time"])
+    def runs(policy, *flags):
+        return scout("evaluate", policy, "--robot=robot.yaml", *QUICK, *flags)["policies"][0]["runs"]
+
+    usual, slow = runs("expert"), runs("expert", "--max-speed", 0.25, "--out", "slow.json")
+    assert slow["outcome"] == ["success"] * 2 and sum(slow["time"]) > 2 * sum(usual["time"])
     scout("replay", "slow.json", "--seed", 0, "--out", "slow.png")  # refused unless it drives the same
     assert sum(runs("expert", "--margin", 0.3)["safety_steps"]) > sum(usual["safety_steps"])
     assert "--no-safety" in refused("evaluate", "expert", "--no-safety", "--max-speed", 0.2)

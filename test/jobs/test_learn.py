@@ -28,7 +28,7 @@ def bag(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def learnt(bag, tmp_path_factory):
+def learnt(bag, quick_clone, tmp_path_factory):
     out = tmp_path_factory.mktemp("learnt") / "models"
     return out, learn.run(learn.Settings(bags=(bag,), out=out, speed=0.7, **QUICK))
 

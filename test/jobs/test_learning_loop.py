@@ -11,6 +11,7 @@ from scout_learn import load_pilot
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
+from scout_learn.core.types import silent
 from scout_learn.jobs import simulate, train
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.formats.bags import open_bag
@@ -19,18 +20,14 @@ from scout_learn.logs.load import load_scans
 from scout_learn.logs.playback import ROLES, moments
 from scout_learn.logs.settings import BagSettings
 from scout_learn.sim.drivers.expert import Expert
+from scout_learn.sim.drivers.habits import NO_HABITS
 from scout_learn.sim.rollout import record, rollout
 from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.worlds.corridors import Corridors
+from scout_learn.training.course import Pupil
+from scout_learn.training.dagger import practised
 
 ROBOT = Robot()
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    path = tmp_path_factory.mktemp("trained") / "policy.npz"
-    train.train(train.Recipe(rounds=4, episodes=80, hidden=(128, 64))).save(path)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -40,16 +37,18 @@ def bag(tmp_path_factory):
     return path
 
 
-def test_a_quickly_trained_policy_still_drives(scout, trained):
-    [clone] = scout("evaluate", trained, "--episodes=100", "--no-baseline")["policies"]
+def test_a_quickly_trained_policy_still_drives(scout, tmp_path):
+    recipe = train.Recipe(rounds=4, episodes=80, hidden=(128, 64))  # other widths start from nothing
+    practised(Pupil(ROBOT, NO_HABITS), recipe, None, silent, 1).save(tmp_path / "p.npz")
+    [clone] = scout("evaluate", tmp_path / "p.npz", "--episodes=100", "--no-baseline")["policies"]
     assert clone["success"]["rate"] >= 0.7
     assert clone["collision"]["rate"] <= 0.03
 
 
-def test_a_policy_drives_alike_at_5_10_and_50_scans_a_second(trained, tmp_path):
+def test_a_policy_drives_alike_at_5_10_and_50_scans_a_second(shipped, tmp_path):
     def drive(rate):
         (tmp_path / "robot.yaml").write_text(f"lidar: {{rate: {rate}}}")
-        pilot = load_pilot(trained, robot=tmp_path / "robot.yaml")
+        pilot = load_pilot(shipped, robot=tmp_path / "robot.yaml")
         empty = [replace(Corridors(ROBOT).scenario(seed), people=()) for seed in range(10)]
         episodes = rollout(Simulator([replace(one, time_limit=35) for one in empty], pilot.robot), pilot)
         assert not episodes.rate(Outcome.COLLISION)
@@ -58,11 +57,11 @@ def test_a_policy_drives_alike_at_5_10_and_50_scans_a_second(trained, tmp_path):
     assert [drive(5), drive(50)] == pytest.approx([drive(10)] * 2, rel=0.1)
 
 
-def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tmp_path):
+def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(shipped, tmp_path):
     scenarios = [Corridors(ROBOT).scenario(seed) for seed in range(5)]
-    trace = record(Simulator(scenarios, ROBOT), load_pilot(trained))[1][3]
+    trace = record(Simulator(scenarios, ROBOT), load_pilot(shipped))[1][3]
 
-    pilot, lidar = load_pilot(trained), ROBOT.lidar
+    pilot, lidar = load_pilot(shipped), ROBOT.lidar
     alone = [
         pilot.drive(
             scan_of(scan, lidar.angles[0], lidar.angle_increment), odometry_at(*pose, *velocity), goal
@@ -82,7 +81,9 @@ def test_a_batch_one_pilot_and_a_replayed_bag_give_the_same_commands(trained, tm
 
 def test_training_does_not_depend_on_the_number_of_workers(tmp_path):
     simulate.run(simulate.Settings(out=tmp_path / "bag", episodes=1, noise=0, blocked_share=0))
-    recipe = train.Recipe(rounds=3, episodes=4, hidden=(16,), bags=(tmp_path / "bag",), floor="randomised")
+    (tmp_path / "robot.yaml").write_text("lidar: {rate: 4}")  # few steps
+    place = {"robot": str(tmp_path / "robot.yaml"), "bags": (tmp_path / "bag",), "floor": "randomised"}
+    recipe = train.Recipe(rounds=3, episodes=2, hidden=(16,), **place)
     one, two = (train.train(recipe, workers=workers) for workers in (1, 2))
     np.testing.assert_array_equal(one.model.layers[0][0], two.model.layers[0][0])
     assert one.provenance["habits"]["driver"]["speed"] == pytest.approx(ROBOT.max_speed, rel=0.1)
@@ -137,7 +138,8 @@ def test_a_detector_from_the_simulator_beats_the_front_range_rule(scout, tmp_pat
     assert (tmp_path / "d.png").stat().st_size > 1000
 
 
-def test_labels_from_a_csv_give_what_the_topic_gives(scout, refused, bag, tmp_path):
+def test_labels_from_a_csv_give_what_the_topic_gives(scout, refused, tmp_path):
+    simulate.run(simulate.Settings(out=(bag := tmp_path / "bag"), episodes=12, blocked_share=1))
     [scans] = load_scans([bag], BagSettings())[0].values()
     edges = np.flatnonzero(np.diff(scans.labels, prepend=False, append=False)).reshape(-1, 2)
     lines = [f"{scans.time[a] - 0.01:.2f};{scans.time[b - 1] + 0.01:.2f}".replace(".", ",") for a, b in edges]

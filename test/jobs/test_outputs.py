@@ -139,7 +139,7 @@ def test_links_and_other_ways_round_are_refused(harmless, words, cause):
     assert cause in harmless(*words.split())
 
 
-def test_a_file_of_the_same_kind_is_replaced_when_it_is_named(scout):
+def test_a_file_of_the_same_kind_is_replaced_when_it_is_named(scout, short_episodes):
     for seed in (1, 2):
         flags = "--episodes=1", f"--seed={seed}", "--no-baseline", "--out=evaluation.json", "--report=r.html"
         scout("evaluate", "go-to-goal", *flags)

@@ -16,7 +16,7 @@ def words(result):
 
 
 @pytest.mark.parametrize("goals", ["hindsight", "none"])
-def test_it_reports_what_evaluate_does(scout, bag, tmp_path, goals):
+def test_it_reports_what_evaluate_does(scout, bag, short_episodes, tmp_path, goals):
     out = tmp_path / "policy.npz"
     fitted = scout(
         "fit", "policy", bag, "--out", out, "--family=linear", "--rollouts=3", "--goal-source", goals
@@ -30,6 +30,12 @@ def test_it_reports_what_evaluate_does(scout, bag, tmp_path, goals):
         assert entry["roaming"]["distance"]["mean"] > 0.5
         assert entry["roaming"]["likeness"]["angular"] == fitted["test"]["angular"]["r2"]
         assert "takes no goal" in evaluate.describe(evaluated, evaluate.Settings(policies=())).answer
+
+
+def test_every_family_is_driven_before_one_is_chosen(scout, bag, short_episodes, tmp_path):
+    families = scout("fit", "policy", bag, "--out", tmp_path / "p.npz", "--rollouts=2")["families"]
+    assert sorted(family["name"] for family in families) == ["linear", "lwlr", "network", "trees"]
+    assert all(family["success"] is not None for family in families)
 
 
 def test_a_clone_that_always_arrives_is_not_said_to_have_learnt_nothing(scout, bag, tmp_path):

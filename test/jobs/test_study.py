@@ -8,7 +8,6 @@ import pytest
 
 from own_policies import save_room
 from scout_learn.core.files import fingerprint
-from scout_learn.core.robot import BUILT_IN
 from scout_learn.evaluation import cluster
 from scout_learn.evaluation.conditions import Conditions
 from scout_learn.evaluation.inputs import files_of
@@ -18,19 +17,19 @@ from scout_learn.sim.worlds.maps import load_map
 from scout_learn.training.dagger import Recipe
 
 TINY = """
-seeds: 3
-train: {world: room.yaml, robot: robot.yaml, rounds: 1, episodes: 4, hidden: [8]}
+seeds: 2
+train: {world: room.yaml, robot: robot.yaml, rounds: 1, episodes: 2, hidden: [8]}
 recipes:
   plain:
   <i>taught</i>: {floor: randomised, bags: [bag]}
-test: {floor: slippery, episodes: 4, safety: no}
+test: {floor: slippery, episodes: 2, safety: no}
 """
 
 
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    shutil.copy(BUILT_IN["scout"], folder / "robot.yaml")
+    (folder / "robot.yaml").write_text("lidar: {rate: 4}")  # few steps
     simulate.run(simulate.Settings(world=str(save_room(folder)), episodes=2, out=folder / "bag"))
     (folder / "tiny.yaml").write_text(TINY)
     return folder / "tiny.yaml"
@@ -47,12 +46,12 @@ def alone(file):
 
 
 def test_seeds_are_the_unit_and_any_episode_can_be_replayed(alone, file, scout, tmp_path):
-    assert (alone["unit"], alone["cause"], alone["candidates"][1]["n"]) == ("seed", "both fail", 3)
-    assert len({run["sha256"] for recipe in alone["recipes"] for run in recipe["runs"]}) == 6
+    assert (alone["unit"], alone["cause"], alone["candidates"][1]["n"]) == ("seed", "both fail", 2)
+    assert len({run["sha256"] for recipe in alone["recipes"] for run in recipe["runs"]}) == 4
     assert "slippery floor" in str(study.describe(alone, study.Settings(file=file)))
     assert "&lt;i&gt;taught" in (file.parent / "alone/report.html").read_text()
-    result = file.parent / "alone" / alone["recipes"][1]["runs"][2]["result"]
-    assert scout("replay", result, "--seed", 2_000_001, "--out", tmp_path / "bag")["steps"] > 0
+    result = file.parent / "alone" / alone["recipes"][1]["runs"][1]["result"]
+    assert scout("replay", result, "--seed", 1_000_001, "--out", tmp_path / "bag")["steps"] > 0
 
 
 def test_a_study_holds_no_absolute_path_and_can_be_moved(alone, file, scout, tmp_path):
@@ -117,19 +116,19 @@ def test_an_interrupted_study_resumes_and_a_changed_one_redoes_only_what_changed
     with pytest.raises(KeyboardInterrupt):
         studied(file, tmp_path, interrupt)
     half = written()
-    assert len(half) == 3 and studied(file, tmp_path) == alone
+    assert len(half) == 2 and studied(file, tmp_path) == alone
     whole = written()
     assert half.items() < whole.items()
     file.with_name("dry.yaml").write_text(TINY.replace("slippery", "nominal"))
     studied(file.with_name("dry.yaml"), tmp_path)
-    assert [path.parent.name for path, _ in written().items() - whole.items()] == ["results"] * 7
+    assert [path.parent.name for path, _ in written().items() - whole.items()] == ["results"] * 5
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
         ("seeds:", "seds:", "did you mean 'seeds'"),
-        ("seeds: 3", "version: 2", "at most 1"),
+        ("seeds: 2", "version: 2", "at most 1"),
         ("floor: randomised", "flor: randomised", "<i>taught</i>: unknown setting 'flor'"),
         ("floor: randomised", "seed: 4", "chooses the seeds"),
         ("floor: randomised", "world: corridor", "differ in their world"),

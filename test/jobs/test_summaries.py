@@ -21,7 +21,7 @@ from tiny_models import steady_policy
 ROOT = Path(__file__).parents[2]
 BAG, POLICY = shlex.quote("Ann's bag"), shlex.quote("my $policy.npz")
 LINES = {
-    "demo": "--out 'the demo' --demonstrations 2 --rounds 1 --episodes 30",
+    "demo": "--out 'the demo' --demonstrations 2 --rounds 1 --episodes 20",
     "learn": "'the demo/bags/expert' --out 'the demo'",
     "simulate": "--out 'a drive' --episodes 1",
     "inspect": BAG,
@@ -30,7 +30,7 @@ LINES = {
     "fit dynamics": f"{BAG} --family physical",
     "fit detector": "--episodes 20",
     "fit table": "exact.csv --target y --family line",
-    "train": "--out trained.npz --rounds 1 --episodes 2 --hidden 4",
+    "train": "--out trained.npz --rounds 1 --episodes 2 --hidden 4 --robot 'few scans.yaml' --workers 1",
     "evaluate": f"{POLICY} --episodes 2 --no-safety --no-baseline --out 'r 1.json'",
     "score": f"{POLICY} {BAG}",
     "replay": "'r 1.json' --out one.png",
@@ -42,7 +42,7 @@ PAGES = {"demo": "the demo/report.html", "compare": "compared.html", "study": "s
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
+def run(quick_clone, tmp_path_factory):
     """Runs each command's line once, in one folder, and gives its result and its summary."""
 
     @cache
@@ -58,7 +58,8 @@ def run(tmp_path_factory):
         steady_policy(goal=True).save(Path("my $policy.npz"))
         Path("exact.csv").write_text("x,z,y\n" + "".join(f"{x / 10},{x % 3},{x / 5}\n" for x in range(12)))
         recipes = {"one": {"noise": 0}, "other": {"noise": 1}}
-        train = {"rounds": 1, "episodes": 1, "hidden": [4]}
+        Path("few scans.yaml").write_text("lidar: {rate: 3}")
+        train = {"robot": "few scans.yaml", "rounds": 1, "episodes": 1, "hidden": [4]}
         plan = {"seeds": 1, "train": train, "recipes": recipes, "test": {"episodes": 1, "safety": False}}
         Path("study.yaml").write_text(json.dumps(plan))
         yield once

@@ -9,14 +9,19 @@ EPISODES = 2
 
 
 def test_the_bags_give_the_simulators_own_counts(graph, trained, tiny, scout, tmp_path):
+    (tmp_path / "robot.yaml").write_text("lidar: {rate: 5}")  # half the messages
     truth = []
     for name, policy in ("old", tiny.seeker), ("new", trained.policy):
         running = [
             graph.start("logger", output=name, use_sim_time=True),
-            graph.start("policy_node", policy=policy, enabled=True, timeout=10, patience=5),
+            graph.start(
+                "policy_node", policy=policy, robot="robot.yaml", enabled=True, timeout=10, patience=5
+            ),
         ]
         wait(lambda: graph.node.count_subscribers("/diagnostics"))
-        graph.simulate(seed=trained.seed, episodes=EPISODES, speed=100, wait_for=["logger"])
+        graph.simulate(
+            robot="robot.yaml", seed=trained.seed, episodes=EPISODES, speed=100, wait_for=["logger"]
+        )
         for node in running:
             node.ends_cleanly(signal.SIGINT)
         truth.append(

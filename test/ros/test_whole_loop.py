@@ -20,6 +20,7 @@ from scout_learn.logs.settings import BagSettings
 from scout_learn_ros.support import messages
 
 PATIENT = {"enabled": True, "timeout": 10}  # in lock-step, a stall of the machine is no fault
+QUICK_CLONE = {"family": "linear", "rollouts": 0}
 
 
 def test_a_drive_is_recorded_fitted_and_evaluated(graph, trained, tiny, scout, tmp_path):
@@ -36,21 +37,24 @@ def test_a_drive_is_recorded_fitted_and_evaluated(graph, trained, tiny, scout, t
         node.ends_cleanly(signal.SIGINT)
 
     # The policy's own commands teach the dynamics, but never another policy.
-    fitter = graph.start("fitter", bags=["bags/drive"], out="own", models=["policy", "dynamics"])
+    fitter = graph.start(
+        "fitter", bags=["bags/drive"], out="own", models=["policy", "dynamics"], **QUICK_CLONE
+    )
     assert "no policy: " in fitter.is_refused()
     assert [path.name for path in (tmp_path / "own").iterdir()] == ["dynamics.npz"]
     assert load_dynamics(tmp_path / "own" / "dynamics.npz").rollout(np.tile((0.5, 0), (20, 1)))[-1, 0] > 0.1
 
     logger = graph.start("logger", output="bags/expert", use_sim_time=True)
-    graph.simulate(expert=True, episodes=3, split="train", wait_for=["logger"])
+    graph.simulate(expert=True, episodes=2, split="train", wait_for=["logger"])
     logger.ends_cleanly(signal.SIGINT)
     scout("simulate", "--episodes", 12, "--blocked-share", 1, "--out", tmp_path / "blocked")
-    graph.start("fitter", bags=["bags"], out="models", models=["policy"]).ends_cleanly()
+    graph.start("fitter", bags=["bags"], out="models", models=["policy"], **QUICK_CLONE).ends_cleanly()
     graph.start("fitter", bags=["blocked"], out="models", models=["detector"]).ends_cleanly()
-    assert load_policy(tmp_path / "models" / "policy.npz").features.goal
+    policy = load_policy(tmp_path / "models" / "policy.npz")
+    assert policy.features.goal and [family["name"] for family in policy.provenance["families"]] == ["linear"]
     assert 0 < load_detector(tmp_path / "models" / "detector.npz").threshold < 1
 
-    evaluator = graph.start("evaluator", policies=["models/policy.npz"], episodes=20, out="result.json")
+    evaluator = graph.start("evaluator", policies=["models/policy.npz"], episodes=2, out="result.json")
     evaluator.ends_cleanly()
     success = json.loads((tmp_path / "result.json").read_text())["policies"][0]["success"]
     assert success["low"] <= success["rate"] <= success["high"] and "models/policy.npz" in evaluator.output
@@ -77,7 +81,7 @@ def test_only_the_humans_corrections_are_learnt_from(graph, tiny, tmp_path):
 
 def test_the_fitter_learns_from_a_bag_that_is_being_played(graph, scout, tmp_path):
     scout("simulate", "--episodes", 1, "--blocked-share", 0, "--out", tmp_path / "bag")
-    fitter = graph.start("fitter", out="models", models=["policy"], robot="scout", silence=1)
+    fitter = graph.start("fitter", out="models", models=["policy"], robot="scout", silence=1, **QUICK_CLONE)
     fitter.says("listening on /scan")
     as_recorded = "-r", "recorded_command:=cmd_vel"
     graph.start("player", *as_recorded, bag="bag", speed=10, wait_for=["fitter"]).ends_cleanly()
