@@ -26,7 +26,8 @@ colcon: .venv/.installed-dev
 	$(BIN)/python -m colcon build --base-paths src
 
 bench: .venv/.installed-dev benchmarks/.peers/.installed
-	for name in simulator cloning lwlr bags commands matching latency verdict habits; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python -m pip install -q stable-baselines3
+	for name in simulator cloning lwlr bags commands matching latency verdict habits ppo; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 # make gazebo BARN=FOLDER POLICIES="a.npz b.npz". It needs micromamba and iproute2.
 gazebo: .venv/.installed benchmarks/.gazebo/bin/gzserver

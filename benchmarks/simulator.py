@@ -13,15 +13,17 @@ from timing import cpu_seconds, report, run_peer
 from scout_learn import make_vector_env
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.geometry import to_local
-from scout_learn.core.models.detector import load_detector
 from scout_learn.core.robot import Robot
-from scout_learn.jobs import fit_detector, train
+from scout_learn.sim.drivers.habits import NO_HABITS
 from scout_learn.sim.engine.occupancy import Occupancy
 from scout_learn.sim.rollout import rollout
 from scout_learn.sim.simulator import Simulator
 from scout_learn.sim.worlds.corridors import Corridors
 from scout_learn.sim.worlds.maps import load_map
 from scout_learn.sim.worlds.scenario import Scenario
+from scout_learn.training.base_policy import base_network
+from scout_learn.training.course import Pupil
+from scout_learn.training.detector import quick_detector
 
 ROBOT, SIDE, START = Robot(), 12.0, np.array([6.0, 5.5, 0.0])
 rng = np.random.default_rng(0)
@@ -103,10 +105,9 @@ def compare_environments(room, world_file):
     )
 
 
-def closed_loop_steps_a_second(folder):
-    policy = train.train(train.Recipe(rounds=3, episodes=125))
-    fit_detector.run(fit_detector.Settings(episodes=250, threshold=0.99, out=folder / "detector.npz"))
-    pilot = Pilot(policy, ROBOT, load_detector(folder / "detector.npz"))
+def closed_loop_steps_a_second():
+    pupil = Pupil(ROBOT, NO_HABITS)
+    pilot = Pilot(pupil.policy(base_network(pupil)), ROBOT, quick_detector(ROBOT, 250, 0))
     scenarios = [Corridors(ROBOT).scenario(seed) for seed in range(500)]
     steps = rollout(Simulator(scenarios, ROBOT), pilot).steps.sum()
     return steps / cpu_seconds(lambda: rollout(Simulator(scenarios, ROBOT), pilot))
@@ -142,7 +143,9 @@ def main(folder):
         6,
     )
 
-    report("Closed loop: network, detector, safety", closed_loop_steps_a_second(folder), "irsim-x", irsim, 20)
+    report(
+        "Closed loop: memory, people, detector, safety", closed_loop_steps_a_second(), "irsim-x", irsim, 30
+    )
 
 
 if __name__ == "__main__":

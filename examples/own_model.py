@@ -47,23 +47,25 @@ class Batch(VecEnv):
     close = set_attr = env_method = env_is_wrapped = lambda *_, **__: [False]
 
 
-if __name__ == "__main__":
-    if MODEL.exists():
-        raise SystemExit(f"{MODEL} already exists; move it away to train again")
+def untrained(verbose=0):
     envs = VecMonitor(Batch(scout_learn.make_vector_env(256, world="corridor", robot=ROBOT)))
-    network = {"net_arch": [128, 128], "log_std_init": -0.7}
-    model = PPO(
+    return PPO(
         "MlpPolicy",
         envs,
         lambda left: 1e-3 * left,
         n_steps=64,
         batch_size=2048,
         n_epochs=4,
-        policy_kwargs=network,
+        policy_kwargs={"net_arch": [128, 128], "log_std_init": -0.7},
         seed=0,
         device="cpu",
-        verbose=1,
+        verbose=verbose,
     )
-    model.learn(STEPS, log_interval=20).save(MODEL)
-else:  # imported by Scout
+
+
+if __name__ == "__main__":
+    if MODEL.exists():
+        raise SystemExit(f"{MODEL} already exists; move it away to train again")
+    untrained(verbose=1).learn(STEPS, log_interval=20).save(MODEL)
+elif __name__ != "benchmark":  # imported by Scout
     model = PPO.load(MODEL, device="cpu")

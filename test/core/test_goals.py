@@ -8,7 +8,7 @@ import pytest
 
 from rig import SCOUT, Rig
 from scenes import hall, outline
-from scout_learn.core.control.route import Routes
+from scout_learn.core.control.route import Routes, evenly_spaced
 from scout_learn.core.control.supervisor import SHARED_TOPIC, STOP, TAKEN_OVER
 
 ROOM = replace(hall(), walls=outline(-4, -4, 6, 6))
@@ -39,9 +39,23 @@ def test_a_plan_that_ends_where_it_starts_is_driven_once(plan, farthest, resent)
     assert reached > farthest and rig.said[-1] == "arrived" and math.hypot(*rig.simulator.pose[0, :2]) < 0.5
 
 
+def test_a_robot_that_gets_nowhere_beside_its_plan_is_led_back_onto_it_once():
+    route = Routes([np.array([[0.0, 0], [20, 0]])], np.zeros((1, 2)))
+
+    def aims_along(*corners):
+        return [route.follow(place[None]) for place in evenly_spaced(np.array(corners, float))]
+
+    wrong_turn = (3, 0), (4, 1), (8, 1), (7.5, 3), (7.5, 1), (8, 2)
+    assert aims_along((0, 0), *wrong_turn)[-1].goal[0] == pytest.approx((6.2, 0), abs=0.4)
+    way_back = aims_along((8, 2), (4, 1), (3, 0))
+    assert way_back[-1].goal[0, 0] > 4.5
+    assert way_back[-1].remaining < way_back[40].remaining < way_back[0].remaining
+    assert aims_along(*wrong_turn)[-1].goal[0] == pytest.approx((9.5, 0), abs=0.15)
+
+
 def test_a_robot_joins_a_plan_where_it_is_and_never_goes_back_along_it():
     route = Routes([np.array([[0.0, 0], [10, 0]])], np.array([[6.0, 0.2]]))
-    ahead = [route.follow(np.array([[x, 0.2]])).goal[0, 0] for x in (6, 7, 2)]
+    ahead = [route.follow(np.array([[x, 0.2]])).goal[0, 0] for x in (6, 7, 5)]
     assert ahead == pytest.approx([7.5, 8.5, 8.5], abs=0.06)
 
 

@@ -26,6 +26,7 @@ from scout_learn.sim.simulator import HIT, Outcome, Simulator
 from scout_learn.sim.worlds.clutter import Clutter
 from scout_learn.sim.worlds.scenario import Person
 from scout_learn.sim.worlds.squares import Squares
+from scout_learn.training.base_policy import base_network
 from scout_learn.training.course import Pupil
 
 ROBOT = Robot()
@@ -79,6 +80,74 @@ def test_the_safety_stage_alone_drives_into_nobody_who_crosses():
 
     assert drove_into(safety=None) >= 5
     assert drove_into() == 0
+
+
+def test_a_walkers_velocity_does_not_swing_with_the_legs():
+    simulator = Simulator([square(walker((3, -4), (-0.3, 1.6)), seed=seed) for seed in range(10)], ROBOT)
+    movers = [
+        tick.observation.movers[:, 0] for tick in islice(ticks(simulator, Pilot(steady(0, 0), ROBOT)), 15, 35)
+    ]
+    assert np.mean(np.hypot(*(np.array(movers)[..., 2:] - (-0.3, 1.6)).T)) < 0.15
+
+
+def test_two_who_walk_side_by_side_stay_two():
+    simulator = Simulator([square(*(walker((7, y), (-1.3, 0)) for y in (1.0, 1.65)))], ROBOT)
+    movers = next(islice(ticks(simulator, Pilot(steady(0, 0), ROBOT)), 38, None)).observation.movers[0]
+    assert np.sort(movers[:2, 1]) == pytest.approx([1.0, 1.65], abs=0.12)
+    assert np.isnan(movers[2:]).all()
+
+
+PASSER_BY = walker((2, -1), (-1.3, 0), 4.5)
+
+
+def test_in_company_it_keeps_clear_of_the_body_of_someone_who_has_always_stood_still():
+    def least_clearance(*company):
+        simulator = Simulator([square(walker((5, 0.33), (0, 0)), *company)], ROBOT)
+        return min(simulator.clearance[0] for _ in islice(ticks(simulator, Pilot(steady(0.8, 0), ROBOT)), 90))
+
+    assert least_clearance() < 0.01 < least_clearance(PASSER_BY)
+
+
+def test_a_pair_of_posts_holds_it_up_only_for_a_while():
+    posts = np.array([[5, 0.3, 0.05], [5, 0.5, 0.05]])
+    simulator = Simulator([replace(square(PASSER_BY), circles=posts, time_limit=60)], ROBOT)
+    reasons = [tick.decision.reason[0] for tick in ticks(simulator, Pilot(GoToGoal(ROBOT), ROBOT))]
+    assert Reason.GIVING_WAY in reasons
+    assert (
+        rollout(Simulator(simulator.scenarios, ROBOT), Pilot(GoToGoal(ROBOT), ROBOT)).outcome[0]
+        == Outcome.SUCCESS
+    )
+
+
+def test_it_slows_before_a_blind_corner_only_in_company():
+    def speed_at_the_corner(*company):
+        walls = np.vstack([outline(-5, -1.5, 12, 4), outline(-4, 0.7, 5, 3.9)[:, [2, 3, 0, 1]]])
+        simulator = Simulator([replace(hall(people=company), walls=walls)], ROBOT)
+        driving = ticks(simulator, Pilot(steady(0.8, 0), ROBOT))
+        return next(tick for tick in driving if simulator.pose[0, 0] > 4.4).decision.command[0, 0]
+
+    assert speed_at_the_corner() == pytest.approx(0.8)
+    assert speed_at_the_corner(PASSER_BY) == pytest.approx(0.4)
+
+
+def test_a_lidar_on_the_nose_is_not_at_fault_close_to_a_wall():
+    robot = replace(
+        ROBOT, length=0.9, width=0.6, lidar=replace(ROBOT.lidar, x=0.42, field_of_view=1.5 * math.pi)
+    )
+    simulator = Simulator([replace(hall(), walls=outline(-1, -0.4, 0.6, 0.4))], robot)
+    policy = Pupil(robot, NO_HABITS)
+    decision = next(ticks(simulator, Pilot(policy.policy(base_network(policy)), robot))).decision
+    assert not Reason(decision.reason[0]).is_fault
+
+
+def test_an_anchor_on_a_taut_tether_lies_still_while_the_robot_does():
+    past, poses = (
+        np.zeros((1, 4, 3)),
+        np.array([(min(x, 3), 0.3 * min(x, 3), 0.3) for x in np.arange(0, 8, 0.1)]),
+    )
+    for before, pose in pairwise(poses[:, None]):
+        past = moved_on(past, before, pose, 0.1)
+    assert past[0, -2:, 2] == pytest.approx([4.9, 4.9], abs=0.11)
 
 
 def test_someone_who_walks_alongside_does_not_slow_it():

@@ -125,12 +125,12 @@ def test_drive_takes_the_goal_in_the_odom_frame():
     [
         ({}, True),
         ({"ahead": 1.0}, False),
-        ({"goal": 1.5}, False),
+        ({"goal": 0.6}, False),
         ({"turn": 0.5}, False),
         ({"asks": 0.4}, False),
     ],
 )
-def test_only_a_policy_that_dithers_in_a_tight_spot_far_from_its_goal_backs_off(change, backs):
+def test_only_a_policy_that_dithers_in_a_tight_spot_short_of_its_goal_backs_off(change, backs):
     case = {"ahead": 0.3, "goal": 8.0, "turn": 0.0, "asks": 0.0} | change
     driver = BackOff(lambda _: np.array([[case["asks"], 0.0]]), ROBOT, top_speed=0.8)
     observation = seen(room_ranges(ahead=case["ahead"]), goal=(case["goal"], 0.0))

@@ -158,7 +158,13 @@ def test_someone_who_walks_off_leaves_no_ghost_and_raises_no_alarm(speed, empty)
 
     rig = Rig(long_hall(circles=np.array([[2.0, 0, 0.2]])), neato).run(7 + 1 / speed)
     assert not rig.touched and rig.x > 2.3
-    assert set(rig.said) <= {"driving", "slowed for obstacle", "obstacle in the way", "giving way"}
+    assert set(rig.said) <= {
+        "driving",
+        "slowed for obstacle",
+        "obstacle in the way",
+        "giving way",
+        "slowed for a corner",
+    }
 
 
 def test_someone_who_follows_close_behind_down_a_bare_corridor_raises_no_alarm():

@@ -7,6 +7,7 @@ class Reason(IntEnum):
     """Where several apply, the greatest is given. From ARRIVED on, the command is zero."""
 
     DRIVING = 0
+    SLOWED_FOR_A_CORNER = auto()
     SLOWED_FOR_POSSIBLE_BLOCKAGE = auto()
     SLOWED_FOR_OBSTACLE = auto()
     OBSTACLE_IN_THE_WAY = auto()

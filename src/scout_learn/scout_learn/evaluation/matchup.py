@@ -92,7 +92,7 @@ def _check_same_conditions(first: Json, other: Json) -> None:
     if found := differences(stored_robot(first["robot"]), stored_robot(other["robot"])):
         raise ScoutError(
             f"{both} with a different robot ({', '.join(found.values())}), which could explain any gap; "
-            "evaluate both in one command, or with the same --robot"
+            "evaluate both in one command, or with the same complete profile as --robot"
         )
     ours, theirs = _conditions(first), _conditions(other)
     for name in ours:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scout_learn import __version__
 from scout_learn.core.errors import ScoutError, suggest
 from scout_learn.core.file_kinds import REPLAY
 from scout_learn.core.files import atomic
@@ -64,7 +65,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
     progress("Driving", 0)
     scenario, trace, again = run_alone(lambda: trial.retrace(named, seed))
     ending = f"{again['outcome']} after {again['steps'] * trial.robot.period:.1f} s"
-    if result["format_version"] < results.FORMAT_VERSION:  # its pilot and simulator are gone
+    if result["scout_version"] != __version__:  # its pilot and simulator are gone
         ending += f", driven again by this Scout; it was saved as {saved['outcome']}"
     elif any(again[name] != saved[name] for name in saved.keys() - {"error"}):  # its words may hold paths
         raise ScoutError(

@@ -16,6 +16,7 @@ from scout_learn.sim.simulator import Outcome, Simulator
 from scout_learn.sim.waiting import Waiting
 from scout_learn.sim.worlds.planner import Field
 
+_SLOWED = np.array([Reason.SLOWED_FOR_A_CORNER, Reason.SLOWED_FOR_OBSTACLE, Reason.GIVING_WAY])
 _ONE_BUMP = 1.0  # s; touches closer together count as one
 
 # Changes the commands (robots, 2) on their way to the base.
@@ -91,9 +92,7 @@ class Scorekeeper:
             self._gave_up[rows] = spent == Reason.GAVE_UP
             self._reason[rows] = np.where(reasons == Reason.GAVE_UP, self._reason[rows], reasons)
             stopped = (reasons == Reason.OBSTACLE_IN_THE_WAY) | (reasons == Reason.WORKING_ITSELF_FREE)
-            self._slowed[rows] += (
-                stopped | (reasons == Reason.SLOWED_FOR_OBSTACLE) | (reasons == Reason.GIVING_WAY)
-            )
+            self._slowed[rows] += stopped | (reasons[:, None] == _SLOWED).any(axis=1)
             self._stops[rows] += stopped & ~self._stopped[rows]
             self._stopped[rows] = stopped
 

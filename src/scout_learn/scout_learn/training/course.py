@@ -17,7 +17,7 @@ from scout_learn.training.rounds import Lesson
 from scout_learn.workers import Task, chunked
 
 _MARGIN = 0.03  # m beside the body, in a way that is open to it
-_CHUNK = 125  # episodes in one task
+_CHUNK = 250  # episodes in one task; in a smaller batch, most time goes on the calls themselves
 _WALKING_STRIDE = 0.04  # m between scans
 _STRIDE = 0.08  # m between scans, in a practice that is quick and still steers finely
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scout_learn.core.models.features import GOAL_REACH, Observation
+from scout_learn.core.models.features import Observation
 from scout_learn.core.models.policy import Policy
 from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS
 from scout_learn.core.types import Array
 
-_HEMMED_IN = 0.2  # m from the body
+_HEMMED_IN, _NOT_THERE = 0.2, 0.5  # m from the body to anything, and to the goal
 _DITHERING, _BACKING = 2.0, 1.5  # s
 _TURNING_ROUND = 0.6  # rad one way, which is no dithering
 _STANDING, _REVERSE = 0.1, -0.3  # shares of the top speed
@@ -18,7 +18,7 @@ _STANDING, _REVERSE = 0.1, -0.3  # shares of the top speed
 
 @dataclass(frozen=True)
 class BackOff:
-    """A `StatefulPolicy` that reverses a little where `policy` dithers, hemmed in, far from its goal."""
+    """A `StatefulPolicy` that reverses a little where `policy` dithers, hemmed in, short of its goal."""
 
     policy: Policy
     robot: Robot
@@ -32,7 +32,7 @@ class BackOff:
         command = self.policy(observation)
         (time, turned), (speed, turn_rate) = state.T, observation.velocity.T
         stuck = np.maximum(np.abs(speed), np.abs(command[:, 0])) < _STANDING * self.top_speed
-        stuck &= np.hypot(*observation.goal.T) > GOAL_REACH
+        stuck &= np.hypot(*observation.goal.T) > self.robot.radius + _NOT_THERE
         if np.count_nonzero(stuck):
             hits = np.fmin(observation.ranges[stuck], 2 * self.robot.radius + 1) * BIN_DIRECTIONS
             stuck[stuck] = self.robot.clearance(hits.real, hits.imag).min(axis=1) < _HEMMED_IN

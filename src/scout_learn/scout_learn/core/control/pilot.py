@@ -15,6 +15,7 @@ import numpy as np
 from scout_learn.core.control.back_off import BackOff
 from scout_learn.core.control.errand import ARRIVAL_RADIUS, Errand
 from scout_learn.core.control.escape import Escape
+from scout_learn.core.control.giving_way import share_before_corners, share_before_people
 from scout_learn.core.control.lookout import Lookout, crawling
 from scout_learn.core.control.manoeuvres import park, turn_round
 from scout_learn.core.control.route import Aim
@@ -27,7 +28,7 @@ from scout_learn.core.reasons import Reason
 from scout_learn.core.robot import Robot, load_robot
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.memory import Memory
-from scout_learn.core.sensing.scan import BINS
+from scout_learn.core.sensing.scan import BINS, coverage
 from scout_learn.core.sensing.senses import MessageReader, Senses
 from scout_learn.core.types import Array
 from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_user_policy
@@ -35,6 +36,7 @@ from scout_learn.core.user.policy import UserPolicy, is_user_policy, robot_for_u
 PATIENCE = 30.0  # s without progress
 _BRISK = 0.5  # m/s; a slower driver gets as much longer to undo a wrong turn
 _LONGEST_STEP = 3  # periods of the lidar; after a longer gap the robot starts from rest
+_CLOSE = 0.1  # m from the lidar
 _TURN_AS_PROGRESS = 0.25  # m for each radian turned towards a goal's heading
 _DEFAULT_SAFETY = SafetySettings()
 
@@ -90,7 +92,7 @@ class Pilot:
             if self.needs_goal:
                 self._driver = BackOff(policy, robot, policy.grid.speeds[-1])
         self._users = policy if isinstance(policy, UserPolicy) else None
-        self._needed = np.zeros(BINS, bool)
+        self._needed, self._always_seen = np.zeros(BINS, bool), coverage(robot, _CLOSE)
         for part in policy, detector:
             if isinstance(part, LearnedPolicy | Detector):
                 self._needed |= ~np.isin(np.arange(BINS), part.features.unseen)
@@ -195,6 +197,8 @@ class Pilot:
     def _check_inputs(self, senses: Senses, proposal: Array) -> Array:
         reason = np.full(len(proposal), Reason.POLICY_FAILED if self.failure else 0, np.uint8)
         if np.count_nonzero(unknown := np.isnan(senses.scan.ranges)):
+            # Close to a wall, a lidar on the nose covers few bins, and that is no fault.
+            unknown &= self._always_seen | senses.scan.lidar.blind
             reason[(unknown & self._needed).sum(axis=1) > BINS // 10] = Reason.LIDAR_COVERS_TOO_LITTLE
         reason[~np.isfinite(senses.velocity.sum(axis=1))] = Reason.INVALID_DATA
         return reason
@@ -245,13 +249,16 @@ class Pilot:
         escape = state.escape
         escape.time_left[stopped] = 0
         edging = escape.time_left > 0
-        command = self.safety.limit(np.where(edging[:, None], escape.command, wanted), state.command, dt)
+        wary = share_before_corners(wanted * self.safety.gains, state.memory, self.robot)
+        asked = np.where(edging[:, None], escape.command, wanted * wary[:, None])
+        command = self.safety.limit(asked, state.command, dt)
         command[stopped] = 0  # a stop is never ramped
         delay = self._users.delay if self._users else 0.0
-        giving_way = self.safety.give_way(command, state.memory.movers, delay)
+        giving_way = share_before_people(command * self.safety.gains, state.memory, self.robot, delay)
         command[:, 0] *= giving_way
         under_way = self.safety.under_way(velocity, state.sent, delay)
         command, share = self.safety.avoid(command, under_way, state.memory, edging, delay)
+        reason[wary < 1] = Reason.SLOWED_FOR_A_CORNER
         reason[share < 1], reason[share == 0] = Reason.SLOWED_FOR_OBSTACLE, Reason.OBSTACLE_IN_THE_WAY
         reason[edging], reason[giving_way < 1] = Reason.WORKING_ITSELF_FREE, Reason.GIVING_WAY
         escape.update(wanted, command, (share < 1) & ~edging & self.in_control, state.memory, self.safety, dt)

@@ -12,6 +12,19 @@ LOOK_AHEAD = 1.5  # m along a route to the point that serves as the goal
 ROUTE_SPACING = 0.05  # m between a route's points
 _WINDOW = np.arange(round(LOOK_AHEAD / ROUTE_SPACING))  # the points ahead among which the nearest is sought
 _AS_NEAR = 0.5  # m; a robot joins its route at the first stretch that comes this close to being the nearest
+_ON_ROUTE = 0.35  # m
+_IN_VAIN = 2.5  # m driven without progress
+_ONWARDS = round(1 / ROUTE_SPACING)  # points beyond its last turn, before it may be led back again
+_FARTHEST_BACK = round(12 / ROUTE_SPACING)
+_PROGRESS = np.dtype(
+    [
+        *((name, np.intp) for name in ("first", "reached", "last", "turned_at")),  # among all points
+        ("ahead", np.intp),  # points from the one reached to the goal
+        ("way", np.intp),  # 1, or -1 while it is led back
+        ("place", float, 2),
+        ("in_vain", float),  # m driven since its last progress
+    ]
+)
 
 
 class Aim(NamedTuple):
@@ -31,7 +44,8 @@ def evenly_spaced(points: Array) -> Array:
 class Routes:
     """Each robot's route, and how far along it the robot has come. A goal is a route of one point.
 
-    Progress only moves forward, so a route may cross itself, or end where it began.
+    Progress moves forward, so a route may cross itself, or end where it began. But a robot that gets nowhere
+    beside its route may be on the wrong side of a wall. It is led back, once, until it is on the route again.
     """
 
     def __init__(
@@ -39,30 +53,53 @@ class Routes:
     ) -> None:
         lines = [evenly_spaced(route) for route in routes]
         lengths = np.array([len(line) for line in lines])
-        self._points, self._last = np.concatenate(lines), lengths.cumsum() - 1
+        self._points, own = np.concatenate(lines), np.zeros(len(lines), _PROGRESS)
         gaps = (np.hypot(*(line - start[:2]).T) for line, start in zip(lines, starts, strict=True))
-        self._reached = self._last + 1 - lengths + [np.argmax(gap < gap.min() + _AS_NEAR) for gap in gaps]
-        self._ahead = np.broadcast_to(np.rint(np.divide(look_ahead, ROUTE_SPACING)).astype(int), len(lines))
+        own["first"], own["last"] = lengths.cumsum() - lengths, lengths.cumsum() - 1
+        own["reached"] = own["first"] + [np.argmax(gap < gap.min() + _AS_NEAR) for gap in gaps]
+        own["ahead"], own["place"] = np.rint(np.divide(look_ahead, ROUTE_SPACING)), starts[:, :2]
+        own["way"], own["turned_at"], self._own = 1, -2 * _ONWARDS, own
 
     def keep(self, rows: Array) -> None:
-        self._reached, self._last, self._ahead = self._reached[rows], self._last[rows], self._ahead[rows]
+        self._own = self._own[rows]
 
     def put(self, rows: Array, other: "Routes") -> None:
-        """These robots get the other's routes. The points that lie behind any robot are dropped."""
-        first, last, self._ahead = self._reached, self._last, self._ahead.copy()
-        first[rows], last[rows] = other._reached + len(self._points), other._last + len(self._points)
-        self._points = np.concatenate([self._points, other._points]).take(runs(first, last + 1), axis=0)
-        self._last, self._ahead[rows] = (last + 1 - first).cumsum() - 1, other._ahead
-        self._reached = self._last - (last - first)
+        """These robots get the other's routes."""
+        own = self._own
+        own[rows] = other._own
+        starts = own["first"].copy()
+        starts[rows] += len(self._points)
+        lengths = own["last"] + 1 - own["first"]
+        self._points = np.concatenate([self._points, other._points]).take(runs(starts, starts + lengths), 0)
+        shift = lengths.cumsum() - lengths - own["first"]
+        for name in "first", "reached", "last", "turned_at":
+            own[name] += shift
 
     def follow(self, positions: Array) -> Aim:
         """Move on to these positions (N, 2). They and the goals are in the routes' frame."""
-        ahead = _WINDOW[: (self._last - self._reached).max(initial=0) + 1]
-        window = np.minimum(self._reached[:, None] + ahead, self._last[:, None])
-        gaps = np.hypot(*(self._points[window] - positions[:, None]).T)
+        own = self._own
+        first, last, way = own["first"], own["last"], own["way"]
+        ahead = _WINDOW[: (last - first).max(initial=0) + 1]
+        window = np.minimum(np.maximum(own["reached"] + way * ahead[:, None], first), last)
+        gaps = np.hypot(*(self._points[window] - positions).transpose(2, 0, 1))
         # Where the way back lies on the way out, the later of two equally near points wins.
-        steps = len(ahead) - 1 - (gaps < gaps.min(axis=0) + 0.002)[::-1].argmax(axis=0)
-        self._reached = np.minimum(self._reached + steps * np.isfinite(gaps[0]), self._last)
-        to_the_end = np.hypot(*(self._points[self._last] - positions).T)
-        remaining = np.maximum((self._last - self._reached) * ROUTE_SPACING, to_the_end)
-        return Aim(self._points[np.minimum(self._reached + self._ahead, self._last)], remaining)
+        astray = gaps.min(axis=0)
+        steps = (len(ahead) - 1 - (gaps < astray + 0.002)[::-1].argmax(axis=0)) * np.isfinite(astray)
+        reached = window[steps, np.arange(len(own))]
+        if len(ahead) > 1:
+            self._turn(reached, positions, astray)
+        own["reached"] = reached
+        to_the_end = np.hypot(*(self._points[last] - positions).T)
+        remaining = np.maximum((last - reached) * ROUTE_SPACING, to_the_end)
+        # The way back counts as a longer route, so that following it is progress.
+        remaining += (way < 0) * 2 * (_FARTHEST_BACK - own["turned_at"] + reached) * ROUTE_SPACING
+        return Aim(self._points[np.minimum(np.maximum(reached + way * own["ahead"], first), last)], remaining)
+
+    def _turn(self, reached: Array, positions: Array, astray: Array) -> None:
+        own = self._own
+        own["in_vain"] += np.fmax(np.hypot(*(positions - own["place"]).T), 0)
+        own["in_vain"] *= reached == own["reached"]
+        own["place"], lost = positions, astray > _ON_ROUTE
+        turns = lost & (own["in_vain"] > _IN_VAIN) & (reached > own["turned_at"] + _ONWARDS)
+        own["way"][turns], own["turned_at"][turns] = -1, reached[turns]
+        own["way"][~lost | (reached <= np.maximum(own["first"], own["turned_at"] - _FARTHEST_BACK))] = 1

@@ -8,15 +8,11 @@ from scout_learn.core.robot import Robot
 from scout_learn.core.sensing.hits import Hits
 from scout_learn.core.sensing.memory import Memory
 from scout_learn.core.sensing.scan import bin_of
-from scout_learn.core.sensing.tracks import MOVER_RADIUS
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 
 _POSES = 6  # checked along each arc
 _FRACTIONS = (np.arange(_POSES + 1, dtype=np.float32) / _POSES)[:, None]
-_SHARES = np.array([1, 0.7, 0.4, 0])  # of a speed, tried in turn before a mover
-_KEEPS_ON = np.array([1, 0], np.float32)[:, None, None, None]  # a mover may walk on, or stop dead
-_ASTRAY = 0.08  # share of the way that a mover walks, by which its course may be out
 _RIM_POINTS = 32
 _JITTER = 0.004  # m by which a body that slides past something may seem to get closer
 
@@ -48,31 +44,6 @@ class Safety:
         command = command / np.sqrt(np.maximum(cornering, 1))
         command = np.minimum(np.maximum(command, previous - change), previous + change)
         return np.minimum(np.maximum(command, -limits), limits)
-
-    def give_way(self, command: Array, movers: Array, delay: float) -> Array:
-        """The share (N,) of each speed from which the robot can stop before it drives into a mover.
-
-        Each may keep its course, or stop. One who would touch it from behind is no reason to brake.
-        """
-        share, robot = np.ones(len(command)), self.robot
-        rows, slots = np.nonzero((movers[..., 0] < np.inf) & (command[:, :1] != 0))
-        if not len(rows):
-            return share
-        place, walking = movers[rows, slots].view(np.complex64).T
-        speed, turn_rate = (command * self.gains)[rows].T
-        speed = speed * _SHARES[:-1, None]  # (shares, movers)
-        reacting, braking = robot.reaction_time + delay, np.abs(speed) / robot.max_acceleration
-        time = (reacting + braking) * _FRACTIONS[1:, None]  # (poses, shares, movers)
-        travel = speed * (time - np.maximum(time - reacting, 0) ** 2 / (2 * braking))
-        back = np.exp(-0.5j * turn_rate * time)
-        walked = walking * time * _KEEPS_ON
-        seen = ((place + walked) * back - travel) * back
-        gaps = robot.clearance(seen.real, seen.imag) - _ASTRAY * np.abs(walked)
-        # One who is already too close may be left behind, or both would wait for ever.
-        touches = gaps < np.minimum(robot.clearance(place.real, place.imag) - _JITTER, MOVER_RADIUS)
-        barred = (touches & (seen.real * speed > 0)).any(axis=(0, 1))
-        np.minimum.at(share, rows, _SHARES[(barred * np.arange(1, len(_SHARES))[:, None]).max(axis=0)])
-        return share
 
     def under_way(self, velocity: Array, sent: Array, delay: float) -> Array:
         """The paths (N, steps, 2) that no new command can change, one after the other.

@@ -9,9 +9,9 @@ import numpy as np
 
 from scout_learn.core.models import outlook
 from scout_learn.core.robot import Robot
+from scout_learn.core.sensing.company import MOVERS
 from scout_learn.core.sensing.past import MIRRORED_PAST, PAST_SHAPE, as_shares
 from scout_learn.core.sensing.scan import BIN_WIDTH, BINS, MIRRORED_BINS, coverage
-from scout_learn.core.sensing.tracks import MOVERS
 from scout_learn.core.settings import BaseSettings, setting
 from scout_learn.core.types import Array
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from scout_learn.core.sensing.loose import is_narrow
+from scout_learn.core.sensing.loose import CLOSE, narrow_among
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BINS, with_neighbours
 from scout_learn.core.sensing.tracks import MOVER_RADIUS
 from scout_learn.core.types import Array
@@ -18,7 +18,6 @@ _LEVELS = 128  # of closeness, in the table of a hit's effect
 _TURNS = np.array([-1, -0.7, -0.45, -0.25, -0.1, 0, 0.1, 0.25, 0.45, 0.7, 1])  # shares of the top turn rate
 _SPEEDS = np.array([0.25, 0.6, 1])  # shares of the top speed
 _STAGES = np.array([1.1, 2.6], np.float32)[:, None, None]  # s of bending, and then of going straight on
-_LEGS_MATTER = 2.5  # m
 _WIDE_BERTH = np.float32(1.0)  # m between the body and a mover, beyond which it does not matter
 
 
@@ -58,10 +57,7 @@ def ways_on(room: Array, goal: Array) -> Array:
 
 def room_among_legs(ranges: Array, close: Array, half_width: float) -> Array:
     """`room_ahead`, among only the narrow things close by, as if each were someone's leg."""
-    near = (ranges < _LEGS_MATTER).ravel().nonzero()[0]
-    near, legs = near[is_narrow(ranges, near)], np.zeros_like(close)
-    legs.put(near, close.take(near))
-    return room_ahead(legs, half_width + MOVER_RADIUS)
+    return room_ahead(close * narrow_among(ranges, ranges < CLOSE), half_width + MOVER_RADIUS)
 
 
 def _obstructed(close: Array, half_width: float, directions: range) -> Array:

@@ -30,10 +30,7 @@ def thinned(hits: Hits, rows: Array, scan: Scan, views: Views, pose: Array) -> H
     age, kept = hits.age[which], np.ones(len(hits.age), bool)
     for asked, is_gone in (
         # A wall that has passed into a blind sector must not be taken for whoever is walking by.
-        (
-            (age < _JUST_NOW) & ~np.isnan(scan.ranges[hits.robot[which], bin_of(hits.place[which])]),
-            _moved_off,
-        ),
+        ((age < _JUST_NOW) & scan.covers(hits.robot[which], hits.place[which]), _moved_off),
         ((age >= _JUST_NOW) & (age < _JUST_NOW + 2 * SPACING), _only_passed),
         (age > FORGET_AFTER, _out_of_mind),
     ):

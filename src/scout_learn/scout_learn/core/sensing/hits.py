@@ -20,7 +20,7 @@ class Hits(Items):
     place: Array  # (M,) x + iy
     age: Array  # (M,) s since a beam last found it
     seen_from: Array  # (M,) m away, at that time
-    moves: Array  # (M,) it is on something that will have left by the next scan
+    moves: Array  # (M,) it is on something that walks, and will have left by the next scan
 
     @classmethod
     def of(cls, places: Array, moving: Array | None = None) -> "Hits":

@@ -8,15 +8,17 @@ from scout_learn.core.geometry import arc, compose
 from scout_learn.core.reasons import Reason
 from scout_learn.core.rows import Rows
 from scout_learn.core.sensing.agreement import Reading, ScanCheck
+from scout_learn.core.sensing.company import PRIOR, Company, nearest_movers
 from scout_learn.core.sensing.forgetting import thinned
 from scout_learn.core.sensing.hits import Hits
 from scout_learn.core.sensing.loose import loose_hits
 from scout_learn.core.sensing.odometer import Odometer
 from scout_learn.core.sensing.odometry import MAX_AGE, Trail, change_of_frame
+from scout_learn.core.sensing.pairing import Walkers
 from scout_learn.core.sensing.past import PAST_SHAPE, moved_on
 from scout_learn.core.sensing.scan import BINS
 from scout_learn.core.sensing.senses import Senses
-from scout_learn.core.sensing.tracks import MOVERS, Tracks
+from scout_learn.core.sensing.tracks import Tracks
 from scout_learn.core.sensing.views import Views
 from scout_learn.core.types import Array
 
@@ -25,11 +27,12 @@ from scout_learn.core.types import Array
 class Memory(Rows):
     pose: Array  # (N, 3) now, by odometry or else by the commands
     hits: Hits  # seen from `pose`
-    movers: Array  # (N, MOVERS, 4) seen from `pose`: x, y, vx and vy, nearest first; NaN for the rest
+    people: Walkers  # seen from `pose`, with those who are only suspected
     ranges: Array  # (N, BINS) the last scan, with the remembered hits filled in
     past: Array  # (N, ·, 3) where it came from, seen from `pose`; see `sensing.past`
     leapt: Array  # (N,) odometry jumped at the last scan
     tracks: Tracks  # seen from where the last scan was taken
+    company: Company
     scan_age: Array  # (N,) of the last scan
     views: Views
     trail: Trail
@@ -43,16 +46,21 @@ class Memory(Rows):
         return cls(
             np.full((robots, 3), np.nan),
             Hits.of_bins(ranges),
-            np.full((robots, MOVERS, 4), np.nan, np.float32),
+            Tracks.none(),
             ranges,
             np.zeros((robots, *PAST_SHAPE)),
             np.zeros(robots, bool),
             Tracks.none(),
+            Company.start(robots),
             np.zeros(robots),
             Views.start(robots),
             Trail.start(robots),
             *checks,
         )
+
+    @property
+    def movers(self) -> Array:
+        return nearest_movers(self.people, len(self.pose))
 
     def update(self, senses: Senses, command: Array, in_control: bool) -> Array:
         """Take in one scan, and give what is wrong (N,) with the senses. `command` is the last one sent."""
@@ -83,7 +91,7 @@ class Memory(Rows):
         if len(due):
             self.views.add(due, scan.ranges, self.ranges, scan_pose, senses.velocity[:, 1])
         onwards = change_of_frame(scan_pose, pose)
-        self.movers = self.tracks.nearest(*onwards, np.maximum(senses.scan_age, 0))
+        self.people = self.people.carried(*onwards, np.maximum(senses.scan_age, 0))
         hits = old.joined(Hits.of(scan.hits, moving))
         self.hits = hits.carried(*onwards) if (scan_pose != pose).any() else hits
         return np.maximum(fault, np.uint8(senses.fault))
@@ -101,8 +109,14 @@ class Memory(Rows):
         if len(self.tracks.robot):
             elapsed = senses.dt + self.scan_age - senses.scan_age
             self.tracks.carry(*change_of_frame(last_scan_pose, scan_pose), elapsed)
-        loose, self.scan_age = loose_hits(senses.scan, self.ranges, self.views, scan_pose), senses.scan_age
-        self.tracks, moving = self.tracks.updated(senses.scan, self.ranges, loose, senses.dt)
+        scan, company, self.scan_age = senses.scan, self.company, senses.scan_age
+        loose = loose_hits(scan, self.ranges, self.views, scan_pose)
+        tracks, moving = self.tracks.updated(scan, loose, PRIOR * company.present, senses.dt)
+        self.tracks = tracks.with_standing(
+            *company.bystanders(scan, loose.narrow & ~moving, self.views, scan_pose)
+        )
+        company.notice(self.tracks, self.ranges, moving, senses.velocity[:, 0], senses.dt)
+        self.people = company.heeded(self.tracks)
         return moving
 
     def _locate(

@@ -14,6 +14,7 @@ TETHERS = np.array([0.8, 2.5])  # m
 PAST_SHAPE = (len(RECALL) + len(TETHERS), 3)
 MIRRORED_PAST = np.array(len(RECALL) * [(1, -1, -1)] + len(TETHERS) * [(1, -1, 1)], np.float32)
 _MEANS, _ANCHORS = slice(len(RECALL)), slice(len(RECALL), None)
+_AT_REST = 0.02  # m/s; rounding alone drags an anchor whose tether is taut
 _LONG_WAY = 10.0  # m that it could have driven, from which a longer wait says no more
 
 
@@ -26,7 +27,7 @@ def moved_on(past: Array, before: Array, pose: Array, dt: float) -> Array:
     past[:, _MEANS] *= np.exp(-dt / RECALL)[:, None]
     stretch = np.maximum(np.abs(places[:, _ANCHORS]) / TETHERS, 1)
     past[:, _ANCHORS, :2] /= stretch[..., None]
-    past[:, _ANCHORS, 2] = (past[:, _ANCHORS, 2] + dt) * (stretch == 1)
+    past[:, _ANCHORS, 2] = (past[:, _ANCHORS, 2] + dt) * ((stretch - 1) * TETHERS < _AT_REST * dt)
     return past
 
 

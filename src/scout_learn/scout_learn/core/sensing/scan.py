@@ -6,6 +6,7 @@ nothing came back, and NaN where it cannot see. Bin 0 is centred straight ahead;
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -38,6 +39,12 @@ def bin_of(points: Array) -> Array:
     """The bin of each point x + iy. NaN is given bin 0."""
     position = np.arctan2(points.imag, points.real) * _BINS_A_RADIAN + _BIN_OFFSET
     return _FOLDED.take(np.fmax(position, 0).astype(np.intp))
+
+
+def round_from(bins: Array, steps: Array) -> Array:
+    """The bins that lie this many steps round the circle from these of all bins."""
+    first = bins // BINS * BINS
+    return first + _FOLDED.take(bins - first + steps)  # several times as fast as %
 
 
 def flat_bins(bearings: Array, scans: int) -> Array:
@@ -87,9 +94,16 @@ class Scan(NamedTuple):
     def towards(self, rows: Array, points: Array) -> tuple[Array, Array]:
         """Each point's distance from the lidar, and what the three beams round it (3, points) read."""
         points = points - self.lidar.place
+        return np.abs(points), self.beams.take(self._beams_round(points) + rows * self.beams.shape[1])
+
+    def covers(self, rows: Array, points: Array) -> Array:
+        """Whether the lidar can see in the direction of each point."""
+        aimed = (self._beams_round(points - self.lidar.place) < self.beams.shape[1] - 1).all(axis=0)
+        return aimed & ~np.isnan(self.ranges[rows, bin_of(points)])
+
+    def _beams_round(self, points: Array) -> Array:
         cells = (np.arctan2(points.imag, points.real) + np.float32(math.pi)) * np.float32(_CELLS / math.tau)
-        beams = self.lidar.beams_round.take(cells.astype(np.intp), axis=1, mode="clip")
-        return np.abs(points), self.beams.take(beams + rows * self.beams.shape[1])
+        return self.lidar.beams_round.take(cells.astype(np.intp), axis=1, mode="clip")
 
 
 class ScanBinner:
@@ -139,6 +153,14 @@ class ScanBinner:
         hits = np.full((len(ranges), BINS), np.nan, np.complex64)
         beams = np.full((len(ranges), ranges.shape[1] + 1), np.inf, np.float32)
         return Scan(*self.with_nearest(ranges, (hits, beams)), hits, beams, self)
+
+    def coverage(self, distance: float = np.inf) -> Array:
+        return ~np.isnan(self(np.full((1, self._beams.shape[2]), distance, np.float32))[0])
+
+    @cached_property
+    def blind(self) -> Array:
+        """The bins (BINS,) that no beam points into."""
+        return ~self.coverage()
 
     @cached_property
     def beams_round(self) -> Array:
@@ -230,8 +252,7 @@ def read_message(scan: Any, robot: Robot) -> Scan:
     return _binner(robot, first, step, len(ranges), low, high).read(ranges[None])
 
 
-def coverage(robot: Robot) -> Array:
-    """Which bins (BINS,) the profile's lidar can see."""
-    lidar = robot.lidar
-    binner = ScanBinner(robot, lidar.angles, lidar.range_min, lidar.range_max)
-    return ~np.isnan(binner(np.full((1, lidar.beams), np.inf, np.float32))[0])
+def coverage(robot: Robot, distance: float = np.inf) -> Array:
+    """Which bins (BINS,) the profile's lidar can see, among things this far from it."""
+    lidar = replace(robot.lidar, mask_body=False)
+    return ScanBinner(replace(robot, lidar=lidar), lidar.angles, 0, lidar.range_max).coverage(distance)
