@@ -19,9 +19,9 @@ from scout_learn.core.scene import Cell
 from scout_learn.core.sensing.scan import BIN_ANGLES
 from scout_learn.core.types import silent
 from scout_learn.logs.settings import BagSettings
-from scout_learn.report.episode import _gif
+from scout_learn.report.episode import as_gif
 from scout_learn.report.figures import COLOURS, new_figure
-from scout_learn.report.learning_page import _SHADES
+from scout_learn.report.learning_page import SHADES
 from scout_learn.sim.drivers.habits import NO_HABITS
 from scout_learn.training.exam import drives_through
 from scout_learn.training.own_course import Teaching
@@ -41,12 +41,12 @@ def animation(scene, poses, robot):
     for axes, title in zip(panels, TITLES, strict=True):
         axes.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), xticks=[], yticks=[], aspect="equal")
         axes.set_title(title, fontsize=13)
-        axes.spines[:].set_color(_SHADES[Cell.UNSEEN])
-    shades = ListedColormap([_SHADES[cell] for cell in Cell])
+        axes.spines[:].set_color(SHADES[Cell.UNSEEN])
+    shades = ListedColormap([SHADES[cell] for cell in Cell])
     style = {"vmin": 0, "vmax": len(Cell) - 1, "origin": "lower", "interpolation_stage": "rgba"}
     for axes in rebuilt, driven:
         axes.imshow(scene.cells, shades, extent=scene.extent, **style)
-        axes.set_facecolor(_SHADES[Cell.UNSEEN])
+        axes.set_facecolor(SHADES[Cell.UNSEEN])
     rebuilt.plot(*scene.pose[:, :2].T, color=DRIVER, linewidth=2)
     recorded.plot(low[0] + (0.3, 1.3), [low[1] + 0.4] * 2, color="black", linewidth=2)
     recorded.text(low[0] + 1.5, low[1] + 0.4, "1 m", va="center")
@@ -70,7 +70,7 @@ def animation(scene, poses, robot):
         canvas.draw()
         figure.set_layout_engine("none")  # keep the first frame's layout
         frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))
-    return _gif([frames[-1], *frames])  # a viewer that shows only the first frame gets the whole drive
+    return as_gif([frames[-1], *frames])  # a viewer that shows only the first frame gets the whole drive
 
 
 def mover(axes, robot, colour):

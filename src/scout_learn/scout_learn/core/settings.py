@@ -93,6 +93,12 @@ def declarations(cls: type) -> dict[str, Declared]:
     return declared
 
 
+def within_bounds(cls: type, values: Mapping[str, float]) -> Json:
+    """Measured values, held to what each setting allows."""
+    declared = declarations(cls)
+    return {name: min(max(value, declared[name].low), declared[name].high) for name, value in values.items()}
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class BaseSettings:
     """Checks types and bounds on construction. Subclasses are frozen, keyword-only dataclasses."""

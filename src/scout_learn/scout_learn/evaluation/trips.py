@@ -9,6 +9,7 @@ import numpy as np
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.logs.formats.delimited import plain, read_delimited
+from scout_learn.logs.score_sheets import refuse_summaries
 from scout_learn.sim.worlds.buildings import Trip
 
 MAX_TRIPS = 1000
@@ -22,6 +23,7 @@ def read_trips(path: Path) -> list[Trip]:
         raise ScoutError(f"{path}: has no header; begin it with the line {','.join(_PLACES)}")
     if len(sheet.lines) > MAX_TRIPS:
         raise ScoutError(f"{path}: has more than the limit of {MAX_TRIPS:,} routes; split it")
+    refuse_summaries(sheet)
     names = tuple(re.sub(r"[\s_-]+", "_", re.sub(r" ?[(\[](m|rad)[)\]]$", "", plain(n))) for n in sheet.names)
     sheet = replace(sheet, names=names)
     places = np.column_stack([sheet.numbers(sheet.find(name)) for name in _PLACES])

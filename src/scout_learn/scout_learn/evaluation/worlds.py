@@ -6,6 +6,7 @@ from pathlib import Path
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.robot import Robot
 from scout_learn.evaluation.conditions import Contents
+from scout_learn.logs.formats.bags import is_named_as_bag
 from scout_learn.logs.formats.obsmat import read_obsmat
 from scout_learn.sim.worlds.barn import Barn
 from scout_learn.sim.worlds.corridors import Corridors
@@ -14,7 +15,6 @@ from scout_learn.sim.worlds.recorded_crowds import RecordedCrowd
 from scout_learn.sim.worlds.scenario import Worlds
 from scout_learn.sim.worlds.wanderers import Peopled
 
-_BAG_SUFFIXES = {".bag", ".db3", ".mcap"}
 _NOTHING = Contents()
 
 
@@ -60,8 +60,7 @@ def is_recorded(name: str) -> bool:
     """Whether this world is made of the scenes of a bag, or of a folder of bags."""
     path = Path(name).expanduser()
     files = [path, *path.rglob("*")] if name != "corridor" else []
-    suffixes = {suffix.lower() for file in files for suffix in file.suffixes}
-    return path.name == "metadata.yaml" or (".world" not in suffixes and bool(suffixes & _BAG_SUFFIXES))
+    return any(map(is_named_as_bag, files)) and not any(file.suffix == ".world" for file in files)
 
 
 def _modified(path: Path) -> int:

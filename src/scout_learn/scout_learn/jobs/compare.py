@@ -14,6 +14,7 @@ from scout_learn.evaluation.field import judge_runs
 from scout_learn.evaluation.matchup import RunRule, judge_results
 from scout_learn.logs import run_sheets, score_lists
 from scout_learn.logs.field_runs import Side
+from scout_learn.logs.formats.bags import is_named_as_bag
 from scout_learn.logs.formats.delimited import Sheet
 from scout_learn.logs.run_bags import RunBagSettings, read_side
 from scout_learn.logs.score_sheets import read_sheet
@@ -72,7 +73,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
 
 
 def _kind(path: Path) -> str:
-    if path.is_dir() or path.name == "metadata.yaml" or {".mcap", ".db3", ".bag"} & set(path.suffixes):
+    if path.is_dir() or is_named_as_bag(path):
         return "a bag"
     return "an evaluation" if read_text(path, results.MAX_MEGABYTES).lstrip().startswith("{") else "a sheet"
 

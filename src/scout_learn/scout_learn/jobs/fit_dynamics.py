@@ -21,7 +21,7 @@ from scout_learn.logs.formats import mrclam
 from scout_learn.logs.settings import BagSettings
 from scout_learn.report.commands import scout
 from scout_learn.report.text import Block, NextStep, Summary, Table, cell
-from scout_learn.sim.handling import handling, within_bounds
+from scout_learn.sim.handling import as_stated, handling
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +73,7 @@ def run(settings: Settings, progress: Progress = silent) -> Json:
         "models": scores,
         "parameters": parameters,
         "missing": missing_manoeuvres(train),
-        "profile": within_bounds(Robot, handling(chosen, np.abs(train.commands).max(axis=0))),
+        "profile": as_stated(Robot, handling(chosen, np.abs(train.commands).max(axis=0))),
         "seconds": {"train": train.seconds, "test": test.seconds},
         "seed": settings.seed,
         "data": {str(path): digest for path, digest in hashes.items()},

@@ -46,7 +46,7 @@ def for_each_bag(
         load_robot(settings.robot)  # a wrong name is no fault of the bags'
     outcomes = Outcomes[_Result]()
     tasks = [partial(_attempt, work, settings.only(BagSettings), bag) for bag in bags]
-    for path, attempt in zip(bags, in_order(tasks, _workers(bags), "reading bags", progress), strict=True):
+    for path, attempt in zip(bags, in_order(tasks, _workers(bags), "Reading bags", progress), strict=True):
         if isinstance(attempt, str):
             outcomes.errors[path] = attempt
             outcomes.notes.append(f"skipped {attempt}")

@@ -7,7 +7,7 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.reasons import Reason
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import CLEAR_MOTION, answers, as_held, is_moving
+from scout_learn.logs.align.commands import CLEAR_MOTION, answers, as_held, in_force, is_moving
 from scout_learn.logs.align.drive import NO_COMMANDS, Drive
 from scout_learn.logs.align.recording import RETURNS, Stream, has_geometry
 from scout_learn.logs.align.senders import idle_zeros, intruders
@@ -45,8 +45,7 @@ def find_labels(drive: Drive, faults: Array) -> Labels:
     sent, shared = _drivers_commands(drive)
     rows, held, reply_time = answers(scans, sent)
     times, values = as_held(sent, drive.hold.seconds, drive.outages)
-    in_force = np.vstack([values, [np.nan, np.nan]])[latest(times, scans.heard)]
-    label = np.where(held[:, None], in_force, sent.values[rows])
+    label = np.where(held[:, None], in_force(times, values, scans.heard), sent.values[rows])
     episode = np.cumsum(drive.breaks(scans, drive.resets))
     others = _others_driving(drive, sent, rows)
     abandoned = (scans.heard > sent.heard[-1] + _LAST_WORD) & ~is_moving(odometry.velocity)

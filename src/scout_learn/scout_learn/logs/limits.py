@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import TICK, as_held, travel
+from scout_learn.logs.align.commands import TICK, as_held, in_force, travel
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.series import latest, period
+from scout_learn.logs.align.series import period
 
 _WILD = 3.0  # times the fastest motion
 _TAP = 0.25  # s for which a key is pressed
@@ -35,8 +35,7 @@ def find_limits(drive: Drive) -> Array:
     times, commands = as_held(sent, drive.hold.seconds, drive.outages)
     paths = [travel(poses.time, poses.values[:, :3]) for poses in drive.odometry]
     spans = [ticks for ticks, _ in paths] or [np.arange(times[0], times[-1] + 1, TICK)]
-    commands = np.nan_to_num(np.vstack([commands, np.zeros(2)]))
-    asked = [(ticks, commands[latest(times, ticks)]) for ticks in spans]
+    asked = [(ticks, np.nan_to_num(in_force(times, commands, ticks))) for ticks in spans]
     made = [(ticks, np.diff(totals, axis=0, prepend=0) / TICK) for ticks, totals in paths] or asked
     reached = fastest(made)
     greatest = np.where(is_wild(sent.values, fastest(made, _TAP)), reached, np.abs(sent.values)).max(axis=0)

@@ -7,10 +7,10 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.records import Motion
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import CLEAR_MOTION, TICK, as_held, is_moving, travel
+from scout_learn.logs.align.commands import CLEAR_MOTION, TICK, as_held, in_force, is_moving, travel
 from scout_learn.logs.align.drive import NO_COMMANDS, Drive
 from scout_learn.logs.align.recording import Stream
-from scout_learn.logs.align.series import latest, latest_or_first, least_ahead
+from scout_learn.logs.align.series import latest, least_ahead
 
 
 def find_motion(drive: Drive, matched: Sequence[Stream] = ()) -> list[Motion]:
@@ -42,7 +42,7 @@ def find_motion(drive: Drive, matched: Sequence[Stream] = ()) -> list[Motion]:
 def _refused(times: Array, commands: Array, poses: Stream) -> Array:
     """Which commands the base ignored, as one does that will not reverse, is docked or has been stopped."""
     ticks, totals = travel(poses.time, poses.values[:, :3])
-    asked = np.nan_to_num(commands[latest_or_first(times, ticks)]) * (ticks >= times[0])[:, None]
+    asked = np.nan_to_num(in_force(times, commands, ticks))
     second, lasting = round(1 / TICK), round(0.3 / TICK)
     still = -least_ahead(-totals, second) - least_ahead(totals, second) < CLEAR_MOTION / 3
     still[-second:] = False

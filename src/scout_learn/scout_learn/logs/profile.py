@@ -13,7 +13,7 @@ import numpy as np
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import wrap
 from scout_learn.core.robot import BUILT_IN, Lidar, Robot, load_robot
-from scout_learn.core.settings import declarations
+from scout_learn.core.settings import within_bounds
 from scout_learn.logs.align.commands import is_moving, is_under_way
 from scout_learn.logs.align.drive import Drive
 from scout_learn.logs.align.frames import find_mount, missing_link
@@ -113,20 +113,15 @@ def lidar_geometry(drive: Drive) -> dict[str, float]:
 
 
 def _derived(drive: Drive) -> Robot:
-    lidar = Lidar.parse(_within_bounds(Lidar, lidar_geometry(drive)))
+    lidar = Lidar.parse(within_bounds(Lidar, lidar_geometry(drive)))
     hold = drive.hold.seconds
     limits = {"command_timeout": hold if math.isfinite(hold) else 0.0}
     if "command" in drive.streams:
         speed, turn_rate = find_limits(drive).tolist()
         limits |= {"max_speed": speed, "max_turn_rate": turn_rate}
     return Robot.parse(
-        {**_within_bounds(Robot, limits), "name": _DERIVED, "assumed_body": True, "lidar": lidar}
+        {**within_bounds(Robot, limits), "name": _DERIVED, "assumed_body": True, "lidar": lidar}
     )
-
-
-def _within_bounds(settings: type, values: dict[str, float]) -> dict[str, float]:
-    declared = declarations(settings)
-    return {name: min(max(value, declared[name].low), declared[name].high) for name, value in values.items()}
 
 
 def _self_hits(drive: Drive, reach: float) -> tuple[tuple[float, float, float], ...]:

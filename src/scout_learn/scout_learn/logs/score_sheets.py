@@ -49,7 +49,7 @@ def read_sheet(path: Path) -> Sheet:
         )
     if len(sheet.columns) == 1:
         _refuse_empty_lines(sheet, text.splitlines())
-    _refuse_summaries(sheet)
+    refuse_summaries(sheet)
     return sheet
 
 
@@ -127,7 +127,7 @@ def _refuse_empty_lines(sheet: Sheet, lines: list[str]) -> None:
             raise ScoutError(f"{sheet.path}, line {number}: is empty; fill in its value, or delete the line")
 
 
-def _refuse_summaries(sheet: Sheet) -> None:
+def refuse_summaries(sheet: Sheet) -> None:
     for column, cells in enumerate(sheet.columns):
         texts = [plain(cell) for cell in cells]
         for row, text in enumerate(texts):

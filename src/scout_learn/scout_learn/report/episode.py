@@ -76,10 +76,10 @@ def episode_animation(
         for artist in (path, people, hits, body, clock):
             axes.draw_artist(artist)
         frames.append(Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB"))  # type: ignore[no-untyped-call]
-    return _gif(frames)
+    return as_gif(frames)
 
 
-def _gif(frames: list[Image.Image]) -> bytes:
+def as_gif(frames: list[Image.Image]) -> bytes:
     # One palette for all frames lets the file hold only what changes between them.
     palette = frames[len(frames) // 2].quantize(48, Image.Quantize.FASTOCTREE)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)

@@ -17,7 +17,7 @@ from scout_learn.report.playback import LEGEND, playback
 from scout_learn.report.text import Summary
 from scout_learn.training.exam import SceneDrive, Sitting
 
-_SHADES = {Cell.UNSEEN: "#dde2e6", Cell.FREE: "white", Cell.WALL: "#2b333b", Cell.OPEN: "#f1f3f5"}
+SHADES = {Cell.UNSEEN: "#dde2e6", Cell.FREE: "white", Cell.WALL: "#2b333b", Cell.OPEN: "#f1f3f5"}
 _VIEW = 2.5  # m round the driver's path
 _LEGEND = (
     "Orange: the driver, from the dot; dashed on the held-out stretch. Blue: the policy, given the "
@@ -59,7 +59,7 @@ def _scene_figure(drive: SceneDrive) -> Figure:
     scene, held = drive.scene, drive.held_out
     figure, path = new_figure(5.6, 4.2), scene.pose[:, :2]
     axes = figure.add_subplot()
-    shades = ListedColormap([_SHADES[cell] for cell in Cell])
+    shades = ListedColormap([SHADES[cell] for cell in Cell])
     axes.imshow(
         scene.cells,
         shades,
@@ -77,7 +77,7 @@ def _scene_figure(drive: SceneDrive) -> Figure:
     axes.plot(low[0] + (0.3, 1.3), [low[1] + 0.3] * 2, color="black", linewidth=2)
     axes.text(low[0] + 1.5, low[1] + 0.3, "1 m", va="center", fontsize=12)
     axes.set(
-        xlim=(low[0], high[0]), ylim=(low[1], high[1]), xticks=[], yticks=[], facecolor=_SHADES[Cell.UNSEEN]
+        xlim=(low[0], high[0]), ylim=(low[1], high[1]), xticks=[], yticks=[], facecolor=SHADES[Cell.UNSEEN]
     )
     axes.spines[:].set_visible(False)
     return figure

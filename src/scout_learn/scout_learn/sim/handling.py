@@ -8,7 +8,7 @@ import numpy as np
 from scout_learn.core.models.dynamics import Dynamics
 from scout_learn.core.models.physics import UNLIMITED
 from scout_learn.core.robot import Robot
-from scout_learn.core.settings import declarations
+from scout_learn.core.settings import within_bounds
 from scout_learn.core.types import Array, Json
 
 _CAUTION = 0.1  # share of the plausible robots that may be slower to answer, or brake less hard
@@ -20,7 +20,7 @@ def as_fitted(robot: Robot, dynamics: Dynamics) -> Robot:
     """The profile that the safety stage and the expert go by. It never ramps commands faster than `robot`."""
     fitted = handling(dynamics, robot.limits)
     limits = {name: min(fitted[name], getattr(robot, name)) for name in fitted if name.startswith("max_")}
-    return replace(robot, **within_bounds(Robot, fitted | limits))
+    return replace(robot, **as_stated(Robot, fitted | limits))
 
 
 def handling(dynamics: Dynamics, top: Array) -> dict[str, float]:
@@ -49,10 +49,6 @@ def handling(dynamics: Dynamics, top: Array) -> dict[str, float]:
     }
 
 
-def within_bounds(settings: type, values: dict[str, float]) -> Json:
-    """Measured values, rounded, and held to what each setting allows."""
-    declared = declarations(settings)
-    return {
-        name: float(np.clip(round(value, 3), declared[name].low, declared[name].high))
-        for name, value in values.items()
-    }
+def as_stated(settings: type, values: dict[str, float]) -> Json:
+    """Measured values as a profile states them: rounded, and within bounds."""
+    return within_bounds(settings, {name: round(float(value), 3) for name, value in values.items()})

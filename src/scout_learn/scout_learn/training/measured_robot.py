@@ -19,7 +19,7 @@ from scout_learn.core.types import Array, Json
 from scout_learn.learn.dynamics.identification import identify
 from scout_learn.learn.dynamics.tracks import natural_dt, resample
 from scout_learn.logs.limits import fastest, is_wild
-from scout_learn.sim.handling import handling, within_bounds
+from scout_learn.sim.handling import as_stated, handling
 
 _SLOWNESS = {"delay", "lag"}
 # A field of the profile counts as measured if any of these parameters is determined.
@@ -48,7 +48,7 @@ def measure_robot(places: Sequence[Place]) -> Robot:
     motions = [motion for place in places for motion in place.motions]
     measured = _response(motions, reached)
     # Limits are put on commands, so they must allow the commands that gave this motion.
-    speed, turn_rate = reached / replace(robot, **within_bounds(Robot, measured)).gains
+    speed, turn_rate = reached / replace(robot, **as_stated(Robot, measured)).gains
     # Wheels that reach that speed can also turn the robot, if it was never asked to.
     measured["max_turn_rate"] = max(turn_rate, min(2 * speed / robot.width, _GENTLE_TURN))
     measured["max_speed"] = min(speed, robot.max_speed)
@@ -69,7 +69,7 @@ def _response(motions: list[Motion], reached: Array) -> dict[str, float]:
 
 
 def _bounded(settings: type, values: dict[str, float], stated: frozenset[str]) -> Json:
-    return within_bounds(settings, {name: value for name, value in values.items() if name not in stated})
+    return as_stated(settings, {name: value for name, value in values.items() if name not in stated})
 
 
 def write_robot(path: Path, robot: Robot, before: Robot | None = None) -> None:

@@ -32,6 +32,9 @@ class Safety:
         asked = np.array([settings.max_speed, settings.max_turn_rate], float)  # None becomes NaN
         self._limits = np.maximum(np.fmin(robot.limits, asked), 1e-12)
         self.gains = robot.gains / min(robot.gain, 1)  # it does not count on a robot being slow
+        # For how long each of the last commands, oldest first, has yet to act.
+        ages = robot.period * np.arange(1 + int(robot.delay / robot.period))[::-1]
+        self._unheard = np.clip(robot.delay - ages, 0, robot.period)
         outline = robot.outline() @ np.array([1, 1j])
         along = np.append(0, np.abs(np.diff(outline)).cumsum())
         self._rim = np.interp(np.linspace(0, along[-1], _RIM_POINTS), along, outline).astype(np.complex64)
@@ -50,10 +53,8 @@ class Safety:
 
         `sent` (N, scans, 2) are the last commands, oldest first, and `delay` the time that the policy took.
         """
-        robot = self.robot
-        unheard = np.clip(robot.delay - robot.period * np.arange(sent.shape[1])[::-1], 0, robot.period)
-        rolling = np.nan_to_num(velocity[:, None]) * (robot.lag + delay)
-        return np.concatenate([rolling, sent * self.gains * unheard[:, None]], axis=1)
+        rolling = np.where(np.isfinite(velocity), velocity, 0)[:, None] * (self.robot.lag + delay)
+        return np.concatenate([rolling, sent * self.gains * self._unheard[:, None]], axis=1)
 
     def avoid(
         self, command: Array, under_way: Array, memory: Memory, edging: Array, delay: float

@@ -113,8 +113,10 @@ class Features(BaseSettings):
             distance = np.hypot(observation.goal[:, :1], observation.goal[:, 1:]) + 1e-6
             columns += [observation.goal / distance, np.minimum(distance / GOAL_REACH, 1)]
             if self.sight_line:  # a goal behind a wall looks like any other in the inputs above
-                towards = np.arctan2(observation.goal[:, 1:], observation.goal[:, :1]) / BIN_WIDTH
-                hit = np.take_along_axis(observation.ranges, np.nan_to_num(towards).round().astype(int), 1)
+                towards = np.arctan2(observation.goal[:, 1], observation.goal[:, 0]) / BIN_WIDTH
+                hit = observation.ranges[
+                    np.arange(len(towards)), np.fmax(towards, -BINS).round().astype(int), None
+                ]
                 columns.append(np.fmax(np.minimum(distance, min(self.reach, GOAL_REACH)) - hit, 0))
         if self.top:
             room = outlook.room_all_round(closeness, self.half_width)

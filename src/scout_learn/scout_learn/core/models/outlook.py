@@ -52,7 +52,7 @@ def ways_on(room: Array, goal: Array) -> Array:
     goes = np.where(is_open, np.minimum(np.maximum(along, 1), np.minimum(distance, _SIGHT)), goes)
     detour = goes + np.sqrt(np.abs(goes * (goes - 2 * along) + distance * distance)) - distance
     merit = 1 / (1 + detour.take(_SECTORS, axis=1).min(axis=1))
-    return np.nan_to_num(merit)
+    return np.fmax(merit, 0)
 
 
 def room_among_legs(ranges: Array, close: Array, half_width: float) -> Array:

@@ -130,7 +130,7 @@ class Memory(Rows):
         if np.count_nonzero(unknown := ~np.isfinite(pose.sum(axis=1))):
             reckoned = compose(np.nan_to_num(self.pose), arc(command * in_control, senses.dt))
             pose, lost = np.where(unknown[:, None], reckoned, pose), lost | (unknown & (not in_control))
-        self.trail.add(pose, np.clip(-senses.scan_age, 0, MAX_AGE), senses.dt, lost)
+        self.trail.add(pose, np.minimum(np.maximum(-senses.scan_age, 0), MAX_AGE), senses.dt, lost)
         if not np.count_nonzero(senses.scan_age):
             return pose, pose, lost
         scan_pose = self.trail.at(np.maximum(senses.scan_age, 0))

@@ -36,4 +36,4 @@ def as_shares(past: Array, top: tuple[float, ...]) -> Array:
     speed, turn_rate = top
     scales = [(time * speed, time * speed, time * turn_rate) for time in RECALL]
     scales += [(length, length, _LONG_WAY / speed) for length in TETHERS]
-    return np.clip(past / scales, -1, 1).reshape(len(past), -1)
+    return np.minimum(np.maximum(past / scales, -1), 1).reshape(len(past), -1)

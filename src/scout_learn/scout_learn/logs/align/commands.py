@@ -8,7 +8,7 @@ from scout_learn.core.geometry import between
 from scout_learn.core.types import Array
 from scout_learn.logs.align.clocks import HICCUP
 from scout_learn.logs.align.recording import Stream
-from scout_learn.logs.align.series import SAME_INSTANT, period
+from scout_learn.logs.align.series import SAME_INSTANT, latest, period
 
 _AT_REST = np.array([0.005, 0.01])  # m/s and rad/s
 CLEAR_MOTION = np.array([0.04, 0.15])
@@ -126,6 +126,11 @@ def as_held(commands: Stream, hold: float, outages: Array) -> tuple[Array, Array
     order = np.argsort(times := np.concatenate([times, timeouts, unknown]), kind="stable")
     values = [commands.values, np.zeros((len(timeouts), 2)), np.full((len(unknown), 2), np.nan)]
     return times[order], np.concatenate(values)[order]
+
+
+def in_force(times: Array, commands: Array, at: Array) -> Array:
+    """Of commands `as_held`, the one at each of these times; NaN before the first."""
+    return np.vstack([commands, [np.nan, np.nan]])[latest(times, at)]
 
 
 def is_under_way(measured: Array) -> Array:

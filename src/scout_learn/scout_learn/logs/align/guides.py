@@ -6,9 +6,9 @@ import numpy as np
 
 from scout_learn.core.geometry import arc, between, to_world
 from scout_learn.core.types import Array
-from scout_learn.logs.align.commands import TICK, as_held
+from scout_learn.logs.align.commands import TICK, as_held, in_force
 from scout_learn.logs.align.drive import Drive
-from scout_learn.logs.align.series import latest, pose_at
+from scout_learn.logs.align.series import pose_at
 
 
 class Guide(NamedTuple):
@@ -39,7 +39,7 @@ def commanded(drive: Drive, times: Array) -> Guide | None:
         return None
     sent, commands = as_held(drive.streams["applied"], drive.hold.seconds, drive.outages)
     ticks = np.arange(times[0], times[-1] + TICK, TICK)
-    steps = arc(np.nan_to_num(np.vstack([commands, [0, 0]]))[latest(sent, ticks)], TICK)
+    steps = arc(np.nan_to_num(in_force(sent, commands, ticks)), TICK)
     headings = np.cumsum(steps[:, 2])
     moves = to_world(np.outer(headings - steps[:, 2], [0, 0, 1]), steps)
     return Guide(ticks + TICK, np.column_stack([np.cumsum(moves, axis=0), headings]))

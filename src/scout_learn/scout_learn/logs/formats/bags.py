@@ -32,6 +32,10 @@ class Batch(NamedTuple):
     columns: cdr.Columns
 
 
+def is_named_as_bag(file: Path) -> bool:
+    return file.name == "metadata.yaml" or bool({".bag", ".db3", ".mcap"} & {*map(str.lower, file.suffixes)})
+
+
 def find_bags(paths: Iterable[Path]) -> list[Path]:
     """Each bag once, with folders of bags opened up. What is no bag stays, to be refused by name."""
     found: dict[Path, Path] = {}
