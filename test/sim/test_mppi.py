@@ -21,9 +21,9 @@ CONTACT = Wariness(margin=0.03, headway=0.0, comfort=0.1, closeness=0.0, foresig
 OPEN = np.full(BINS, 1e3, np.float32)
 
 
-def driven(scenarios, run=rollout):
+def driven(scenarios, run=rollout, **stages):
     simulator = Simulator(scenarios, ROBOT)
-    return run(simulator, Pilot(DRIVERS["mppi"](simulator), ROBOT))
+    return run(simulator, Pilot(DRIVERS["mppi"](simulator), ROBOT, **stages))
 
 
 def holding(command, robot=ROBOT):
@@ -84,9 +84,9 @@ def test_it_passes_a_narrow_door_off_its_line():
 def test_it_steps_aside_for_someone_who_never_does_and_alike_in_any_batch():
     walker = Person.pacing(8, 0, -1.5, 0, 0, 1.2)._replace(gives_way=False)
     meeting = hall(goal=(6, 0), people=(walker,))
-    episodes, [alone] = driven([meeting], record)
+    episodes, [alone] = driven([meeting], record, safety=None)
     assert episodes.rate(Outcome.SUCCESS) == 1
-    _, [_, together] = driven([hall(goal=(2, 0.5)), meeting], record)
+    _, [_, together] = driven([hall(goal=(2, 0.5)), meeting], record, safety=None)
     np.testing.assert_array_equal(alone.pose, together.pose)
 
 

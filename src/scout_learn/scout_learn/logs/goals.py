@@ -92,7 +92,7 @@ def _along_plans(plans: Array, in_force: Array, poses: Array) -> Array:
     ]
     if parts:  # the plans are followed side by side, as a batch of robots
         rows, ends = np.array([(part.start, part.stop) for part in parts]).T
-        routes = Routes(list(plans[in_force[rows]]), poses[rows])
+        routes = Routes(list(plans[in_force[rows]]), poses[rows], leads_back=False)  # its driver never was
         while len(rows):
             points[rows] = routes.follow(poses[rows, :2]).goal
             routes.keep(more := rows + 1 < ends)

@@ -49,8 +49,13 @@ class Routes:
     """
 
     def __init__(
-        self, routes: Sequence[Array], starts: Array, look_ahead: float | Array = LOOK_AHEAD
+        self,
+        routes: Sequence[Array],
+        starts: Array,
+        look_ahead: float | Array = LOOK_AHEAD,
+        leads_back: bool = True,
     ) -> None:
+        self._leads_back = leads_back
         lines = [evenly_spaced(route) for route in routes]
         lengths = np.array([len(line) for line in lines])
         self._points, own = np.concatenate(lines), np.zeros(len(lines), _PROGRESS)
@@ -86,7 +91,7 @@ class Routes:
         astray = gaps.min(axis=0)
         steps = (len(ahead) - 1 - (gaps < astray + 0.002)[::-1].argmax(axis=0)) * np.isfinite(astray)
         reached = window[steps, np.arange(len(own))]
-        if len(ahead) > 1:
+        if len(ahead) > 1 and self._leads_back:
             self._turn(reached, positions, astray)
         own["reached"] = reached
         to_the_end = np.hypot(*(self._points[last] - positions).T)
