@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -q -c constraints.txt -e
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# The tests start hundreds of processes, and each would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint colcon bench gazebo base-policy
+.PHONY: demo test test-all lint colcon bench gazebo base-policy
 
 demo: .venv/.installed
 	$(BIN)/scout demo --out out/demo
@@ -12,9 +14,10 @@ demo: .venv/.installed
 base-policy: .venv/.installed
 	$(BIN)/python -m scout_learn.training.base_policy
 
-test: export OMP_NUM_THREADS := 1
-test: .venv/.installed-dev
-	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder
+test: SELECTION := -m "not long"
+test test-all: export OMP_NUM_THREADS := 1
+test test-all: .venv/.installed-dev
+	$(BIN)/python -m pytest -q -n 2 --dist loadfile --no-loadscope-reorder $(SELECTION)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -36,14 +39,16 @@ gazebo: .venv/.installed benchmarks/.gazebo/bin/gzserver
 benchmarks/.gazebo/bin/gzserver:
 	micromamba create -y -p $(CURDIR)/benchmarks/.gazebo -c conda-forge gazebo=11 cxx-compiler pkg-config
 
-.venv/.installed: pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[ros]' || $(INSTALL) .  # rclpy has no wheel for some Pythons
 	touch $@
 
-.venv/.installed-dev: .venv/.installed
-	$(INSTALL) '.[ros,dev]'
-	touch $@
+.venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) '.[ros,dev]' --no-compile  # most of what it would compile is never imported
+	touch $@ .venv/.installed
 
 benchmarks/.peers/.installed: benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv benchmarks/.peers

@@ -32,6 +32,7 @@ def test_edge_histograms_set_one_bit_where_there_is_an_edge():
     assert blocks.sum() == 9
 
 
+@pytest.mark.long
 def test_mnist_features(data):
     _, pixels, edges, soft = (row[-1] for row in example("mnist_features")["compare"](data / "mnist").rows)
     assert pixels <= 10.4

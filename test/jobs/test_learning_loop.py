@@ -89,6 +89,7 @@ def test_training_does_not_depend_on_the_number_of_workers(tmp_path):
     assert one.provenance["habits"]["driver"]["speed"] == pytest.approx(ROBOT.max_speed, rel=0.1)
 
 
+@pytest.mark.long
 def test_a_clone_uses_the_lidar_and_is_driven_before_it_is_chosen(scout, bag, tmp_path):
     result = scout("fit", "policy", bag, "--out", tmp_path / "p.npz", "--rollouts=20", "--family=trees")
     assert result["goal_source"] == "goal_pose"
@@ -127,6 +128,7 @@ def test_the_same_bag_cannot_be_its_own_test(refused, bag, tmp_path):
     )
 
 
+@pytest.mark.long
 def test_a_detector_from_the_simulator_beats_the_front_range_rule(scout, tmp_path):
     result = scout(
         "fit", "detector", "--episodes=200", "--out", tmp_path / "d.npz", "--plot", tmp_path / "d.png"

@@ -70,6 +70,7 @@ def test_two_processes_give_the_same(alone, file, tmp_path):
     assert studied(file, tmp_path, workers=2) == alone
 
 
+@pytest.mark.long
 def test_a_cluster_gives_the_same_although_a_worker_is_killed(alone, file, tmp_path):
     distributed = pytest.importorskip("distributed")
     loopback = {

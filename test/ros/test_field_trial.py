@@ -3,11 +3,14 @@
 import json
 import signal
 
+import pytest
+
 from ros_graph import wait
 
 EPISODES = 2
 
 
+@pytest.mark.long
 def test_the_bags_give_the_simulators_own_counts(graph, trained, tiny, scout, tmp_path):
     (tmp_path / "robot.yaml").write_text("lidar: {rate: 5}")  # half the messages
     truth = []

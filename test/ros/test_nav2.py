@@ -63,6 +63,7 @@ def report_of(navigator):
     return json.loads(navigator.output.splitlines()[-1])
 
 
+@pytest.mark.long
 def test_a_long_route_with_a_cancel_and_a_closed_door(start, tmp_path):
     nimble_policy().save(tmp_path / "fast.npz")
     start("policy_node", policy="fast.npz", enabled=True, **{} if REAL_TIME else {"timeout": 10})

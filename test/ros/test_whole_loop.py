@@ -91,6 +91,7 @@ def test_the_fitter_learns_from_a_bag_that_is_being_played(graph, scout, tmp_pat
     assert load_policy(tmp_path / "models" / "policy.npz").features.goal
 
 
+@pytest.mark.long
 def test_live_evaluation_scores_a_controller_as_the_batched_one_does(graph, trained, scout, tmp_path):
     graph.start("scout_sim", lockstep=True, speed=50)
     graph.start("policy_node", policy=trained.policy, **PATIENT)
