@@ -2,6 +2,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from motions import drive, random_commands, write_mrclam
 
