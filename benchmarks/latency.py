@@ -42,7 +42,7 @@ def fit_models(folder: Path) -> dict[str, Path]:
     """Briefly trained, but of full size."""
     policy, detector = folder / "policy.npz", folder / "detector.npz"
     for arguments in (
-        ["train", "--rounds=1", "--episodes=60", f"--out={policy}"],
+        ["train", "--rounds=1", "--trials=0", "--episodes=60", f"--out={policy}"],
         ["fit", "detector", "--robot=scout", "--episodes=200", f"--out={detector}"],
     ):
         subprocess.run([sys.executable, "-m", "scout_learn", *arguments], check=True, capture_output=True)

@@ -31,9 +31,11 @@ def success(policy):
 
 
 def scouts_time(**recipe):
-    for rounds in 1, 2, 4, 8:
+    """The shortest of ever longer trainings that is good enough. Trials are for clutter, and are left out."""
+    for rounds in 1, 2, 3, 4, 6, 8:
+        recipe |= {"rounds": rounds, "episodes": 60 * rounds, "trials": 0}
         start = time.process_time()
-        policy = practised(Pupil(ROBOT, NO_HABITS), Recipe(rounds=rounds, **recipe), None, silent, 1)
+        policy = practised(Pupil(ROBOT, NO_HABITS), Recipe(**recipe), None, silent, 1)
         seconds, rate = time.process_time() - start, success(policy)
         if rate >= ENOUGH:
             break
@@ -63,7 +65,7 @@ def ppos_time():
 
 if __name__ == "__main__":
     with threadpool_limits(1):
-        scouts_time(episodes=40)  # compiles
+        scouts_time()  # compiles
         ppo, rate = ppos_time()
         print(f"PPO: {rate:.1%} after {ppo:.0f} s")
         for start, recipe in ("the shipped network", {}), ("nothing", {"hidden": (256, 128)}):

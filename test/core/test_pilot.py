@@ -132,14 +132,14 @@ def test_drive_takes_the_goal_in_the_odom_frame():
 )
 def test_only_a_policy_that_dithers_in_a_tight_spot_short_of_its_goal_backs_off(change, backs):
     case = {"ahead": 0.3, "goal": 8.0, "turn": 0.0, "asks": 0.0} | change
-    driver = BackOff(lambda _: np.array([[case["asks"], 0.0]]), ROBOT, top_speed=0.8)
+    driver = BackOff(lambda _: np.array([[case["asks"], 0.0]]), ROBOT, top_speed=2.0)
     observation = seen(room_ranges(ahead=case["ahead"]), goal=(case["goal"], 0.0))
     state, speeds = driver.start(1), []
     for _ in range(50):
         command, state = driver.step(observation._replace(velocity=np.array([[0, case["turn"]]])), state, 0.1)
         speeds.append(command[0, 0])
     assert min(speeds[:19] + speeds[37:]) >= 0
-    assert (min(speeds) < 0) == backs
+    assert min(*speeds, 0) == -0.25 * backs
 
 
 class Counting:

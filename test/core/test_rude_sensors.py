@@ -146,6 +146,16 @@ def test_a_dark_post_before_a_wall_stays_but_a_box_that_had_nothing_behind_it_is
     assert rig.run(3).x < 2 < rig.run(5).x
 
 
+@pytest.mark.parametrize(("hidden_for", "forgotten"), [(0.3, False), (2.0, True)])
+def test_a_hit_is_forgotten_once_it_stays_hidden_but_not_while_someone_passes(hidden_for, forgotten):
+    def hide(rig, scan, odom):
+        scan.ranges[AHEAD < 0.2] = 1.0 if 2.5 < rig.time < 2.5 + hidden_for else math.inf
+
+    post = replace(ROOM, circles=np.array([[2.0, 0, 0.1]]))
+    hits = Rig(post, after(1, hide), policy=lambda seen: 0 * seen.velocity).run(4.8).pilot.state.memory.hits
+    assert (np.abs(hits.place - 2).min() > 0.5) == forgotten
+
+
 @pytest.mark.parametrize("speed", [0.3, 0.8, 1.6])
 @pytest.mark.parametrize("empty", [0.0, 0.7])
 def test_someone_who_walks_off_leaves_no_ghost_and_raises_no_alarm(speed, empty):
@@ -165,6 +175,19 @@ def test_someone_who_walks_off_leaves_no_ghost_and_raises_no_alarm(speed, empty)
         "giving way",
         "slowed for a corner",
     }
+
+
+def test_people_who_walk_abreast_do_not_outweigh_a_far_wall():
+    def walk(rig, scan, odom):
+        rig.simulator._shapes.circles[:, :2] = row[:, :2] + (rig.x, 0)
+
+    bearings = np.linspace(0.15, 0.6, 12)
+    row = np.column_stack([6 * np.cos(bearings), 6 * np.sin(bearings), np.full(12, 0.16)])
+    square = replace(hall(circles=row.copy()), walls=outline(-30, -5, 11.5, 5))
+    assert (
+        "wheels slip"
+        not in Rig(square, walk, replace(SCOUT, lidar=replace(SCOUT.lidar, range_max=30.0))).run(3).said
+    )
 
 
 def test_someone_who_follows_close_behind_down_a_bare_corridor_raises_no_alarm():

@@ -38,7 +38,9 @@ def bag(tmp_path_factory):
 
 
 def test_a_quickly_trained_policy_still_drives(scout, tmp_path):
-    recipe = train.Recipe(rounds=4, episodes=80, hidden=(128, 64))  # other widths start from nothing
+    recipe = train.Recipe(
+        rounds=4, trials=0, episodes=80, hidden=(128, 64)
+    )  # other widths start from nothing
     practised(Pupil(ROBOT, NO_HABITS), recipe, None, silent, 1).save(tmp_path / "p.npz")
     [clone] = scout("evaluate", tmp_path / "p.npz", "--episodes=100", "--no-baseline")["policies"]
     assert clone["success"]["rate"] >= 0.7

@@ -5,7 +5,7 @@ every network in Scout.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Literal
 
@@ -15,7 +15,8 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.models.network import NEAR_TIE, Network, softmax
 from scout_learn.core.types import Array
 
-Loss = Literal["squared", "softmax", "regret"]
+# A function gets class probabilities and targets, and gives the gradient in the logits.
+Loss = Literal["squared", "softmax", "regret"] | Callable[[Array, Array], Array]
 _LEAST_SCALE = 0.1
 _CAUTION = 2.0  # for each unit of regret expected, beside the cross-entropy
 
@@ -48,8 +49,10 @@ class Trainer:
         if isinstance(start, Network):  # an input that these rows hardly vary must not be relearnt from them
             self._input_scale = np.maximum(self._input_scale, _LEAST_SCALE)
         self._target_mean, self._target_scale = _moments(targets, standardise and loss == "squared")
-        hidden = [len(bias) for _, bias in start.layers[:-1]] if isinstance(start, Network) else start
-        shapes = list(pairwise([inputs.shape[1], *hidden, targets.shape[1]]))
+        if isinstance(start, Network):
+            shapes = [weights.shape for weights, _ in start.layers]
+        else:
+            shapes = list(pairwise([inputs.shape[1], *start, targets.shape[1]]))
         # One flat buffer for all layers makes the optimiser's step a few array operations.
         self._weights, self._gradient, self._momentum, self._variance = np.zeros(
             (4, sum((rows + 1) * columns for rows, columns in shapes)), np.float32
@@ -96,8 +99,9 @@ class Trainer:
         weights, bias = layers[0]
         weights = weights / self._input_scale[:, None]
         layers[0] = weights, bias - self._input_mean @ weights
-        weights, bias = layers[-1]
-        layers[-1] = weights * self._target_scale, bias * self._target_scale + self._target_mean
+        if self._loss == "squared":
+            weights, bias = layers[-1]
+            layers[-1] = weights * self._target_scale, bias * self._target_scale + self._target_mean
         return Network(tuple(layers))
 
     def _take_weights(self, network: Network) -> None:
@@ -122,7 +126,8 @@ class Trainer:
                 softmax(np.maximum(targets / np.float32(-NEAR_TIE), -30))
                 - np.float32(_CAUTION) * output * excess
             )
-        error = (output - targets) / np.float32(len(inputs))
+        error = self._loss(output, targets) if callable(self._loss) else output - targets
+        error = error / np.float32(len(inputs))
         for index in reversed(range(len(self._layers))):
             weights_gradient, bias_gradient = self._layer_gradients[index]
             np.matmul(activations[index].T, error, out=weights_gradient)

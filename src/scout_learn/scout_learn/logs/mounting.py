@@ -12,8 +12,7 @@ from scout_learn.core.errors import ScoutError
 from scout_learn.core.geometry import between, wrap
 from scout_learn.core.robot import Mount
 from scout_learn.core.sensing.odometry import motion_between
-from scout_learn.core.sensing.prediction import Surfaces, carried, points_of
-from scout_learn.core.sensing.scan import BIN_WIDTH
+from scout_learn.core.sensing.prediction import Surfaces, carried, points_of, surface_of
 from scout_learn.core.types import Array
 
 _APART = np.array([0.3, 0.3])  # m or rad between two scans that are compared
@@ -80,7 +79,7 @@ def _fits(earlier: Array, later: Array, steps: Array, lidar: Mount) -> Array:
         target.hold(*carried(points, shown * np.exp(1j * _YAWS) - swing(turned), turned))[:, :, 0]
         for shown, turned in ((travel, turn), (travel.conj(), -turn))
     ]
-    return np.einsum("spyb,pb->psy", on_surface, np.abs(points) * BIN_WIDTH)
+    return np.einsum("spyb,pb->psy", on_surface, surface_of(points))
 
 
 def _beats(one: Array, other: Array) -> bool:

@@ -6,10 +6,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from scout_learn.core.models.features import Features
+from scout_learn.core.models.features import Features, Observation
 from scout_learn.core.models.network import Network
 from scout_learn.core.models.policy import LearnedPolicy
 from scout_learn.core.robot import Robot
+from scout_learn.core.types import Array
 from scout_learn.sim.drivers.expert import expert_grid
 from scout_learn.sim.drivers.habits import Habits
 from scout_learn.training.practice import Practice
@@ -53,8 +54,11 @@ class Pupil:
         return math.ceil(episodes * np.clip(robot.max_speed * robot.period / _WALKING_STRIDE, 0.3, 1))
 
     def lesson(self, practice: Practice, seeds: list[int], network: Network | None, noise: float) -> Lesson:
-        """With its mirror image, unless the habits or the lidar tell left from right."""
-        seen, labels = practice.demonstrate(seeds, self.policy(network) if network else None, noise)
+        learner = self.policy(network) if network else None
+        return self.with_mirror_image(*practice.demonstrate(seeds, learner, noise))
+
+    def with_mirror_image(self, seen: Observation, labels: Array) -> Lesson:
+        """Or without it, if the habits or the lidar tell left from right."""
         if self.habits.one_sided or not self.features.symmetric:
             return self.features(seen), labels
         inputs = np.vstack([self.features(seen), self.features(seen.mirrored())])
@@ -70,8 +74,12 @@ class Course:
     noise: float
 
     def __call__(self, network: Network | None, rng: np.random.Generator) -> list[Task]:
+        return [partial(self.pupil.lesson, *batch, network, self.noise) for batch in self.batches(rng)]
+
+    def batches(self, rng: np.random.Generator) -> list[tuple[Practice, list[int]]]:
+        """The seeds of one round."""
         return [
-            partial(self.pupil.lesson, practice, seeds, network, self.noise)
+            (practice, seeds)
             for practice, episodes in self.practices
             for seeds in chunked(rng.integers(2**31, size=episodes).tolist(), _CHUNK)
         ]

@@ -35,6 +35,7 @@ _OWN_SHARE = 0.15  # of episodes, in the user's scenes; and as many again in tho
 @dataclass(frozen=True, kw_only=True)
 class Recipe(SimulationSettings):
     rounds: int = setting(10, "rounds of driving and fitting", low=1, high=1000, common=True)
+    trials: int = setting(1, "rounds of trial and error that follow, for each of those", low=0, high=100)
     episodes: int = setting(500, "episodes in a round, and in validation", low=1, high=100_000)
     noise: float = setting(0.4, "strength of the pushes injected while driving", low=0, high=3)
     hidden: tuple[int, ...] = setting((256, 192, 128), "widths of the network's layers", low=1, high=4096)
@@ -74,10 +75,15 @@ def practised(
     pupil: "Pupil", recipe: Recipe, teaching: "Teaching | None", progress: Progress, workers: int
 ) -> LearnedPolicy:
     from scout_learn.training.base_policy import HIDDEN, base_network
+    from scout_learn.training.reinforcement import reinforced
 
     start = base_network(pupil) if recipe.hidden == HIDDEN else recipe.hidden
     course = _course(recipe, pupil, teaching)
     network, rows = run_rounds(course, start, recipe.rounds, recipe.seed, workers, progress)
+    # Trial and error finds the quickest way, which would wear off a driver's own.
+    if recipe.trials and not (teaching or pupil.habits.side or pupil.habits.room is not None):
+        tried, rounds = _trial_course(recipe, pupil), recipe.trials * recipe.rounds
+        network = reinforced(network, course, tried, rounds, recipe.seed, workers, progress)
     provenance = {
         "recipe": recipe.as_json(),
         "data": {str(bag): fingerprint(bag) for bag in teaching.places} if teaching else {},
@@ -112,6 +118,17 @@ def _course(recipe: Recipe, pupil: "Pupil", teaching: "Teaching | None") -> "Cou
     return Course(
         pupil, [(made_up, max(recipe.episodes - sum(count for _, count in own), 1)), *own], recipe.noise
     )
+
+
+def _trial_course(recipe: Recipe, pupil: "Pupil") -> "Course":
+    """Clutter takes the episodes that a world that was asked for leaves."""
+    from scout_learn.sim.worlds.clutter import Clutter
+    from scout_learn.training.course import Course
+
+    asked = _practice(recipe, pupil)
+    own = math.ceil(_WORLD_SHARE * recipe.episodes) * (recipe.world != Recipe.world)
+    clutter = replace(asked, worlds=Clutter(asked.robot))
+    return Course(pupil, [(clutter, recipe.episodes - own), (asked, own)], noise=0)
 
 
 def _rates(parts: list["Episodes"]) -> Json:

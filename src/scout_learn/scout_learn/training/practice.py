@@ -19,7 +19,7 @@ from scout_learn.sim.drivers.pushes import Pushes
 from scout_learn.sim.engine.motion import FloorName
 from scout_learn.sim.rollout import Episodes, Scorekeeper, ticks
 from scout_learn.sim.simulator import LidarName, Outcome, Simulator
-from scout_learn.sim.worlds.scenario import Split, Worlds
+from scout_learn.sim.worlds.scenario import Scenario, Worlds
 
 _LABEL_SPACING = 0.16  # m at a walking pace; scans closer together say little that is new
 _WAY_BACK = np.array([2.5, 5.0])  # m and rad that a slow robot is given to undo a mistake
@@ -41,10 +41,10 @@ class Practice:
         self, seeds: Sequence[int], learner: Policy | None, noise: float
     ) -> tuple[Observation, Array]:
         """What the learner (or, with none, the expert) saw, and the expert's regret for each command."""
-        simulator = self._simulator(seeds, "train")
+        simulator = self.simulator([self.worlds.scenario(seed, "train") for seed in seeds])
         expert = Expert(simulator, self.habits)
         pilot = Pilot(learner or expert, self.robot)
-        stalls = _Stalls(simulator)
+        stalls = Stalls(simulator)
         observations, labels, rng = [], [], np.random.default_rng(seeds[0])
         for tick in ticks(simulator, pilot, disturb=Pushes(simulator, noise)):
             if self._label_now(simulator):
@@ -55,18 +55,19 @@ class Practice:
                     clear &= rng.random(len(lost)) < _KNOWN_SHARE + lost / _TELLING
                 observations.append(tick.observation.take(clear))
                 labels.append(regrets[clear])
-                stalls.check(expert.cost_to_go())
-                faulty = tick.decision.reason >= Reason.BASE_DOES_NOT_MOVE  # it would stand until it stalls
-                simulator.outcome[faulty] = Outcome.TIMEOUT
+                stalls.check(expert.cost_to_go(), tick.decision.reason)
         return Observation.joined(observations), np.concatenate(labels)
 
     def validate(self, seeds: Sequence[int], policy: Policy) -> Episodes:
-        simulator = self._simulator(seeds, "validation")
-        scores, stalls, driven = Scorekeeper(simulator), _Stalls(simulator), np.zeros(len(seeds))
+        simulator = self.simulator([self.worlds.scenario(seed, "validation") for seed in seeds])
+        scores, stalls, driven = Scorekeeper(simulator), Stalls(simulator), np.zeros(len(seeds))
         for tick in ticks(simulator, Pilot(policy, self.robot), scores):
             driven[simulator.episodes] += tick.observation.velocity[:, 0] * self.robot.period
             stalls.check(-driven[simulator.episodes])
         return scores.episodes()
+
+    def simulator(self, scenarios: Sequence[Scenario]) -> Simulator:
+        return Simulator(scenarios, self.robot, self.floor, self.twin, self.lidar)
 
     def _is_ambiguous(self, simulator: Simulator) -> Array:
         """The expert leaves its lane for a goal that, to a policy, is still like a point on a plan."""
@@ -77,21 +78,20 @@ class Practice:
         stride = min(self.robot.max_speed, 0.8) * self.robot.period
         return simulator.ticks % max(round(_LABEL_SPACING / stride), 1) == 0
 
-    def _simulator(self, seeds: Sequence[int], split: Split) -> Simulator:
-        scenarios = [self.worlds.scenario(seed, split) for seed in seeds]
-        return Simulator(scenarios, self.robot, self.floor, self.twin, self.lidar)
 
-
-class _Stalls:
+class Stalls:
     """Ends the episodes that have stopped getting anywhere."""
 
     def __init__(self, simulator: Simulator) -> None:
         self._simulator = simulator
         self._least, self._since = np.full(len(simulator.episodes), np.inf), np.zeros(len(simulator.episodes))
 
-    def check(self, distance_left: Array) -> None:
+    def check(self, distance_left: Array, reasons: Array | None = None) -> None:
+        """Given the pilot's `reasons`, it does not wait for a robot that a fault has stopped."""
         simulator, rows = self._simulator, self._simulator.episodes
         better = distance_left < self._least[rows] - 0.1
         self._least[rows[better]], self._since[rows[better]] = distance_left[better], simulator.time
         patience = max(_STALL, *(_WAY_BACK / simulator.robot.limits))
         simulator.outcome[simulator.time - self._since[rows] > patience] = Outcome.TIMEOUT
+        if reasons is not None:
+            simulator.outcome[reasons >= Reason.BASE_DOES_NOT_MOVE] = Outcome.TIMEOUT

@@ -13,7 +13,8 @@ from scout_learn.core.types import Array
 _HEMMED_IN, _NOT_THERE = 0.2, 0.5  # m from the body to anything, and to the goal
 _DITHERING, _BACKING = 2.0, 1.5  # s
 _TURNING_ROUND = 0.6  # rad one way, which is no dithering
-_STANDING, _REVERSE = 0.1, -0.3  # shares of the top speed
+_STANDING, _REVERSE = 0.1, 0.3  # shares of the top speed
+_FASTEST_REVERSE = 0.25  # m/s; what lies behind may be only remembered, and odometry drifts
 
 
 @dataclass(frozen=True)
@@ -39,5 +40,5 @@ class BackOff:
         backing = time > _DITHERING
         time = np.maximum(time + np.where(stuck | backing, dt, -dt), 0)
         time[(time > _DITHERING + _BACKING) | (~backing & (np.abs(turned) > _TURNING_ROUND))] = 0
-        command = np.where(backing[:, None], (_REVERSE * self.top_speed, 0), command)
+        command = np.where(backing[:, None], (-min(_REVERSE * self.top_speed, _FASTEST_REVERSE), 0), command)
         return command, np.column_stack([time, np.where(time > 0, turned + turn_rate * dt, 0)])

@@ -14,6 +14,7 @@ from scout_learn.core.types import Array
 FORGET_AFTER = 5.0  # s, for a hit that is out of the way or may have left unseen
 _JUST_NOW = 1.1  # s in which something that moved off is still near its old place
 _NEAR = 2.0  # m within which a hit is never out of the way
+_AT_HAND = 1.0  # m within which one matters even while it is hidden
 _WALKING = 2.0  # m/s, at most
 _BODY = 0.5  # m across a person
 _ELSEWHERE = 0.15  # m of range between two places that are not the same
@@ -32,10 +33,11 @@ def thinned(hits: Hits, rows: Array, scan: Scan, views: Views, pose: Array) -> H
         # A wall that has passed into a blind sector must not be taken for whoever is walking by.
         ((age < _JUST_NOW) & scan.covers(hits.robot[which], hits.place[which]), _moved_off),
         ((age >= _JUST_NOW) & (age < _JUST_NOW + 2 * SPACING), _only_passed),
+        ((age >= _JUST_NOW) & (np.abs(hits.place[which]) > _AT_HAND), _stays_hidden),
         (age > FORGET_AFTER, _out_of_mind),
     ):
         if len(some := which[asked]):
-            kept[some] = ~is_gone(hits.only(some), scan, views, pose)
+            kept[some] &= ~is_gone(hits.only(some), scan, views, pose)
     return hits.only(kept)
 
 
@@ -67,6 +69,19 @@ def _only_passed(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
     there = (np.abs(beyond) < _ELSEWHERE / 2 + distance * BIN_WIDTH / 2).any(axis=0)
     empty = (beyond[1] > 0) & ~there & (distance < 0.9 * scan.lidar.range_max)
     return empty.sum(axis=1) > 2 * there.sum(axis=1)
+
+
+def _stays_hidden(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
+    """It has lain behind something else for a second. It would come back into view only roughly in its place.
+
+    No beam could then clear it, if there is nothing in range beyond.
+    """
+    rows = hits.robot[:, None]
+    slots = views.slots(rows, np.arange(2))
+    turn, shift = change_of_frame(pose[rows], views.poses[rows, slots])
+    seen = hits.place[:, None] * turn + shift
+    then = (views.ranges[rows, slots, bin_of(seen)] < np.abs(seen) - _ELSEWHERE).all(axis=1)
+    return then & (scan.ranges[hits.robot, bin_of(hits.place)] < np.abs(hits.place) - _ELSEWHERE)
 
 
 def _out_of_mind(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:

@@ -13,7 +13,8 @@ from scout_learn.core.sensing.odometry import motion_between
 from scout_learn.core.sensing.scan import BIN_DIRECTIONS, BIN_WIDTH, BINS, flat_bins, with_neighbours
 from scout_learn.core.types import Array
 
-_REACH = 8.0  # m
+_REACH = 16.0  # m; far walls must count, or people who walk abreast could outweigh all that stands
+_FAR = 8.0  # m beyond which a bin weighs no more, and may well fail to answer
 _TELLING = np.array([0.3, 0.5])  # m or rad of motion, from which a wrong one shows
 _MORE_THAN_PEOPLE = 1.5  # m of surface
 _ROUGH = 0.2  # m
@@ -62,6 +63,11 @@ def points_of(ranges: Array) -> Array:
     return np.where(ranges < _REACH, ranges, np.float32(0)) * BIN_DIRECTIONS
 
 
+def surface_of(points: Array) -> Array:
+    """The metres that each point stands for."""
+    return np.minimum(np.abs(points), _FAR) * BIN_WIDTH
+
+
 def carried(points: Array, travels: Array, turns: Array) -> tuple[Array, Array]:
     """Where points (N, BINS) are seen after each of the travels (N, T), and then each of the turns (N, U).
 
@@ -90,7 +96,7 @@ def compare(earlier: View, now: View) -> Findings:
     tolerance = (0.06 + 0.2 * np.abs(travel[:, None])).astype(np.float32)
     target = Surfaces.of(ranges, tolerance)
     index, distance = (part[:, 0, 0] for part in carried(points, travel[:, None], turn[:, None]))
-    there, answer, surface = ranges.take(index), target.nearest.take(index), np.abs(points) * BIN_WIDTH
+    there, answer, surface = ranges.take(index), target.nearest.take(index), surface_of(points)
     # What has passed out of the lidar's view or reach is no evidence, though the walls beside it may fit.
     beyond = distance > target.farthest.max(axis=1, keepdims=True) - tolerance
     in_reach = surface * ~(np.isnan(there) | ((there == np.inf) & beyond))
@@ -115,7 +121,7 @@ def compare(earlier: View, now: View) -> Findings:
         missed[odd] = total[odd] - explained
     unexplained = (missed > 0.75 * total) & (missed > 2 * _MORE_THAN_PEOPLE)
 
-    vanished, dark = (earlier.ranges < _REACH) & (answer == np.inf), np.zeros(ranges.shape, bool)
+    vanished, dark = (earlier.ranges < _FAR) & (answer == np.inf), np.zeros(ranges.shape, bool)
     wide = (vanished.sum(axis=1) >= BINS // 4) & ((surface * vanished).sum(axis=1) > _MORE_THAN_PEOPLE)
     dark.put(index[vanished & wide[:, None]], True)
     return Findings(missed < total / 2, contradiction, unexplained, dark)

@@ -10,6 +10,8 @@ from scout_learn.core.types import Array
 from scout_learn.sim.worlds.planner import Field
 from scout_learn.sim.worlds.scenario import Scenario, Split, scenario_rng, time_allowed, walls_round
 
+_EASY_SHARE = 0.3  # of the worlds with a wide way through are kept
+
 
 @dataclass(frozen=True)
 class Clutter:
@@ -56,10 +58,17 @@ def grow_clumps(rows: int, columns: int, rng: np.random.Generator) -> Array:
 def if_passable(
     scenario: Scenario, robot: Robot, among: tuple[float, float], rng: np.random.Generator
 ) -> Scenario | None:
-    """None without about room to turn on the spot all the way. Half start `among` these values of y."""
+    """None if no way leads through, and mostly if a wide one does. Half start `among` these values of y.
+
+    A pupil that is always left a wide way learns to pass narrow ones by, and circles where there is no other.
+    """
     field = Field(scenario, robot)
-    open_way = field.region(scenario.goal, 0.9 * robot.radius + 0.06)
+    open_way = field.region(scenario.goal, max(0.75 * robot.radius, robot.width / 2 + 0.02) + 0.06)
     if not field.at(open_way, scenario.start):
+        return None
+    if rng.random() > _EASY_SHARE and field.at(
+        field.region(scenario.goal, robot.radius + 0.08), scenario.start
+    ):
         return None
     places = field.points(open_way & (field.clearance > robot.radius + 0.04))
     places = places[(among[0] < places[:, 1]) & (places[:, 1] < among[1])]
