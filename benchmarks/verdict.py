@@ -146,7 +146,7 @@ def large_evaluation(models):
         if not models:
             models = [f"{folder}/{seed}.npz" for seed in range(2)]
             for seed, model in enumerate(models):
-                train(Recipe(rounds=6, episodes=125, seed=seed)).save(Path(model))
+                train(Recipe(rounds=6, trials=0, episodes=125, seed=seed)).save(Path(model))
         start = time.perf_counter()
         result = evaluate.run(evaluate.Settings(policies=tuple(models), episodes=10_000, workers=2))
         seconds = time.perf_counter() - start

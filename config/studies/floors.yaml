@@ -8,6 +8,7 @@ train:  # what the recipes share; any setting of `scout train`
   world: corridor
   robot: scout
   rounds: 6
+  trials: 0
   episodes: 100
   hidden: [128, 128]
 

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>scout_learn</name>
-  <version>0.3.1</version>
+  <version>0.3.0</version>
   <description>Learns a driving policy, dynamics and a blocked-corridor detector from a robot's own rosbags.</description>
   <maintainer email="maintainers@scout-learn.invalid">Scout maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -9,7 +9,7 @@ PYTHON = Path(__file__).resolve().parents[2] / ".venv-ros" / "bin" / "python3"
 
 setup(
     name="scout_learn",
-    version="0.3.1",
+    version="0.3.0",
     packages=find_packages(),
     package_data={"": ["py.typed", "robots/*.yaml", "templates/*", "*.npz"]},
     data_files=[

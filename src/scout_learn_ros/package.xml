@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>scout_learn_ros</name>
-  <version>0.3.1</version>
+  <version>0.3.0</version>
   <description>Scout's ROS 2 nodes, launch files and RViz configuration.</description>
   <maintainer email="maintainers@scout-learn.invalid">Scout maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -25,7 +25,7 @@ def shared(folder):
 
 setup(
     name="scout_learn_ros",
-    version="0.3.1",
+    version="0.3.0",
     packages=["scout_learn_ros", "scout_learn_ros.support"],
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/scout_learn_ros"]),

@@ -35,7 +35,9 @@ _OWN_SHARE = 0.15  # of episodes, in the user's scenes; and as many again in tho
 @dataclass(frozen=True, kw_only=True)
 class Recipe(SimulationSettings):
     rounds: int = setting(10, "rounds of driving and fitting", low=1, high=1000, common=True)
-    trials: int = setting(1, "rounds of trial and error that follow, for each of those", low=0, high=100)
+    trials: int = setting(
+        1, "rounds of trial and error for each of those; none with bags, a side or a room", low=0, high=100
+    )
     episodes: int = setting(500, "episodes in a round, and in validation", low=1, high=100_000)
     noise: float = setting(0.4, "strength of the pushes injected while driving", low=0, high=3)
     hidden: tuple[int, ...] = setting((256, 192, 128), "widths of the network's layers", low=1, high=4096)
