@@ -62,4 +62,4 @@ def test_only_a_policy_with_no_way_of_its_own_goes_on_to_trials(habits, tries):
     stages, robot = set(), replace(PUPIL.robot, max_speed=0.3, max_turn_rate=1.0)
     recipe = Recipe(rounds=1, trials=1, episodes=1)
     practised(Pupil(robot, habits), recipe, None, lambda stage, _: stages.add(stage), 1)
-    assert ("Trying" in stages) == tries
+    assert ("Trial and error" in stages) == tries

@@ -40,7 +40,7 @@ def reinforced(
     network = first = _tempered(network, _CURIOSITY)
     trainer = None
     for index in range(rounds):
-        progress("Trying", index / rounds)
+        progress("Trial and error", index / rounds)
         tasks = [partial(explore, *batch, pupil.policy(network)) for batch in tried.batches(rng)]
         seen, *columns = zip(*in_order(tasks, workers, "", silent), strict=True)
         tries = Tries(Observation.joined(seen), *map(np.concatenate, columns))
@@ -58,7 +58,7 @@ def reinforced(
             trainer = trainer or Trainer(inputs, targets, network, _proximal_gradient, rng)
             rate = _RATE * (1 - index / rounds)
             network = trainer.fit(inputs, targets, _PASSES, batch=1536, rate=rate, final_rate=rate).network()
-    progress("Trying", 1)
+    progress("Trial and error", 1)
     return _tempered(network, 1 / _CURIOSITY)
 
 
