@@ -111,6 +111,16 @@ def test_a_wall_that_stops_answering_is_still_there(beams, nothing):
     assert not rig.touched and rig.stands
 
 
+def test_a_wall_that_stops_answering_just_as_someone_passes_is_still_there():
+    def pass_by(rig, scan, odom):
+        rig.simulator._shapes.circles[0, :2] = -1.5 + 1.2 * (rig.time - 2), 0.3
+        scan.ranges[(np.abs(SCOUT.lidar.angles + 0.3) < 0.25) & (rig.time > 3.4)] = math.inf
+
+    room = replace(ROOM, walls=outline(-2, -3, 1, 3), circles=np.array([[-9, 0.3, 0.08]]))
+    hits = Rig(room, pass_by, policy=lambda seen: 0 * seen.velocity).run(4.2).pilot.state.memory.hits
+    assert np.abs(hits.place - (1 - 0.3j)).min() < 0.1
+
+
 def test_a_lidar_that_has_lost_half_its_view_is_named_until_it_sees_again():
     def darken(rig, scan, odom):
         scan.ranges[AHEAD < 1.6] = 0

@@ -42,7 +42,10 @@ def thinned(hits: Hits, rows: Array, scan: Scan, views: Views, pose: Array) -> H
 
 
 def _moved_off(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
-    """Something has come close by, where a second ago there was nothing."""
+    """Something has come close by, where a second ago there was nothing.
+
+    A hit beside a wall that still stands is more of that wall, whoever walks by.
+    """
     rows, row = np.unique(hits.robot, return_inverse=True)
     places, came = scan.hits[rows], np.ones((len(rows), BINS), bool)
     for slots in views.slots(
@@ -54,8 +57,18 @@ def _moved_off(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
         came &= np.take_along_axis(free, bin_of(seen), axis=1) > np.abs(seen) + _ELSEWHERE
     gone = np.any(came, axis=1)[row]
     near = _BODY + _WALKING * np.minimum(hits.age[gone, None], SPACING)
-    gone[gone] = (came[row[gone]] & (np.abs(places[row[gone]] - hits.place[gone, None]) < near)).any(axis=1)
+    apart, own = np.abs(places[row[gone]] - hits.place[gone, None]), row[gone]
+    walled = (_on_walls(places)[own] & (apart < _BODY)).any(axis=1)
+    gone[gone] = (came[own] & (apart < near)).any(axis=1) & ~walled
     return gone
+
+
+def _on_walls(places: Array) -> Array:
+    """Whether each hit (N, BINS) is in an unbroken run that is wider than anyone."""
+    begins = ~(np.abs(np.diff(places, prepend=np.nan)) < _ELSEWHERE).ravel()
+    firsts = np.flatnonzero(begins)
+    widths = np.abs(places.take(np.append(firsts[1:], places.size) - 1) - places.take(firsts))
+    return (widths > _BODY)[begins.cumsum() - 1].reshape(places.shape)
 
 
 def _only_passed(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
