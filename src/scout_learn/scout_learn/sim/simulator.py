@@ -158,13 +158,14 @@ class Simulator:
         )
         self.ticks, self._scanned = self.ticks + 1, False
         touched = self.clearance <= 0
-        for row in np.flatnonzero(touched & (self.outcome == Outcome.RUNNING)).tolist():
-            self.hit[row] = self._what_was_hit(row, before)
+        for row in touched.nonzero()[0].tolist():
+            if self.outcome[row] == Outcome.RUNNING:
+                self.hit[row] = self._what_was_hit(row, before)
         if self.crowd.size:
             touched |= self._meet_people(before)
         arrived = np.hypot(*(self.pose[:, :2] - self._goals).T) <= self.scenarios[0].rules.tolerance
         late = self._deadlines <= self.time + 1e-9
-        if (touched | arrived | late).any():
+        if np.count_nonzero(touched | arrived | late):
             arrived &= self._routes.follow(self.pose[:, :2]).remaining < _ROUTE_DONE
             self.pose[touched], self.odometry[touched] = before[touched], believed[touched]
             self.velocity[touched] = 0
@@ -206,7 +207,7 @@ class Simulator:
 
     def _cast(self, tick: int) -> Array:
         settings, shapes = self.robot.lidar, self._shapes
-        poses = compose(self.pose, self._mount) if self._mount.any() else self.pose
+        poses = compose(self.pose, self._mount) if np.count_nonzero(self._mount) else self.pose
         ranges = np.empty((len(poses), settings.beams), np.float32)
         walls = shapes.walls, shapes.spans[:, 0].copy()
         if self._occupancy:
