@@ -72,9 +72,8 @@ class _Rewards(Scorekeeper):
     def record(self, commands: Array, reasons: Array | None = None, spent: Array | None = None) -> None:
         super().record(commands, reasons, spent)
         simulator, episodes, left = self._simulator, self._simulator.episodes, self._expert.cost_to_go()
-        left = np.where(
-            left < UNREACHABLE / 2, left, self._left[episodes]
-        )  # no way is planned so near a thing
+        # No way is planned from very near a thing.
+        left = np.where(left < UNREACHABLE / 2, left, self._left[episodes])
         progress, self._left[episodes] = np.clip(self._left[episodes] - left, -_JUMP, _JUMP), left
         stride = simulator.robot.max_speed * simulator.robot.period
         vetoed = (reasons == Reason.SLOWED_FOR_OBSTACLE) | (reasons == Reason.OBSTACLE_IN_THE_WAY)

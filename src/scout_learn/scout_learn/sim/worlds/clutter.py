@@ -63,12 +63,11 @@ def if_passable(
     A pupil that is always left a wide way learns to pass narrow ones by, and circles where there is no other.
     """
     field = Field(scenario, robot)
-    open_way = field.region(scenario.goal, max(0.75 * robot.radius, robot.width / 2 + 0.02) + 0.06)
+    open_way = field.region(scenario.goal, max(0.75 * robot.radius, 0.45 * robot.width) + 0.06)
     if not field.at(open_way, scenario.start):
         return None
-    if rng.random() > _EASY_SHARE and field.at(
-        field.region(scenario.goal, robot.radius + 0.08), scenario.start
-    ):
+    wide = robot.radius + 0.08
+    if rng.random() > _EASY_SHARE and field.at(field.region(scenario.goal, wide), scenario.start):
         return None
     places = field.points(open_way & (field.clearance > robot.radius + 0.04))
     places = places[(among[0] < places[:, 1]) & (places[:, 1] < among[1])]
