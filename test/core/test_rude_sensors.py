@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from rig import SCOUT, Rig, header
-from scenes import hall, odometry_at, outline
+from scenes import box, hall, odometry_at, outline
 from scout_learn.core.control.pilot import Pilot
 from scout_learn.core.robot import load_robot
 from scout_learn.core.sensing.senses import pose_of
@@ -156,14 +156,27 @@ def test_a_dark_post_before_a_wall_stays_but_a_box_that_had_nothing_behind_it_is
     assert rig.run(3).x < 2 < rig.run(5).x
 
 
-@pytest.mark.parametrize(("hidden_for", "forgotten"), [(0.3, False), (2.0, True)])
-def test_a_hit_is_forgotten_once_it_stays_hidden_but_not_while_someone_passes(hidden_for, forgotten):
+def test_a_dark_post_stays_while_someone_stands_in_front_of_it():
     def hide(rig, scan, odom):
-        scan.ranges[AHEAD < 0.2] = 1.0 if 2.5 < rig.time < 2.5 + hidden_for else math.inf
+        scan.ranges[AHEAD < 0.2] = 1.0 if 2.5 < rig.time < 4.5 else math.inf
 
     post = replace(ROOM, circles=np.array([[2.0, 0, 0.1]]))
     hits = Rig(post, after(1, hide), policy=lambda seen: 0 * seen.velocity).run(4.8).pilot.state.memory.hits
-    assert (np.abs(hits.place - 2).min() > 0.5) == forgotten
+    assert np.abs(hits.place - 2).min() < 0.2
+
+
+def test_a_dark_post_is_forgotten_once_the_robot_has_had_a_wall_between_them_for_a_second():
+    def darken(rig, scan, odom):
+        towards = np.abs(SCOUT.lidar.angles - np.angle(1 + 1.5j - rig.x)) < 0.15
+        scan.ranges[towards & (scan.ranges > 1.2)] = math.inf
+
+    def remembers(rig):
+        return np.abs(rig.pilot.state.memory.hits.place + rig.x - (1 + 1.5j)).min() < 0.2
+
+    walls = np.vstack([ROOM.walls, box(1, 0.7, 4, 0.8)])
+    room = replace(ROOM, walls=walls, circles=np.array([[1.0, 1.5, 0.1]]))
+    rig = Rig(room, after(2, darken), policy=lambda _: np.array([[0.4, 0]]))
+    assert remembers(rig.run(3.2)) and not remembers(rig.run(1.8))
 
 
 @pytest.mark.parametrize("speed", [0.3, 0.8, 1.6])

@@ -28,12 +28,12 @@ def thinned(hits: Hits, rows: Array, scan: Scan, views: Views, pose: Array) -> H
     which = np.flatnonzero((hits.age > 0) & due[hits.robot])
     # Nothing can be learnt of what is too close to measure.
     which = which[np.abs(hits.place[which] - scan.lidar.place) > scan.lidar.range_min + SAME_PLACE]
-    age, kept = hits.age[which], np.ones(len(hits.age), bool)
+    age, distance, kept = hits.age[which], np.abs(hits.place[which]), np.ones(len(hits.age), bool)
     for asked, is_gone in (
         # A wall that has passed into a blind sector must not be taken for whoever is walking by.
         ((age < _JUST_NOW) & scan.covers(hits.robot[which], hits.place[which]), _moved_off),
         ((age >= _JUST_NOW) & (age < _JUST_NOW + 2 * SPACING), _only_passed),
-        ((age >= _JUST_NOW) & (np.abs(hits.place[which]) > _AT_HAND), _stays_hidden),
+        ((age >= _JUST_NOW) & (age <= FORGET_AFTER) & (distance > _AT_HAND), _stays_hidden),
         (age > FORGET_AFTER, _out_of_mind),
     ):
         if len(some := which[asked]):
@@ -73,28 +73,30 @@ def _on_walls(places: Array) -> Array:
 
 def _only_passed(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
     """Its place was mostly empty in the seconds before it was seen."""
-    rows, skipped = hits.robot[:, None], (hits.age[:, None] / SPACING).astype(int)
-    slots = views.slots(rows, skipped + np.arange(_HISTORY))
-    turn, shift = change_of_frame(pose[rows], views.poses[rows, slots])
-    seen = hits.place[:, None] * turn + shift
-    distance = np.abs(seen)
-    beyond = views.ranges[rows, slots, (bin_of(seen) + np.arange(-1, 2)[:, None, None]) % BINS] - distance
-    there = (np.abs(beyond) < _ELSEWHERE / 2 + distance * BIN_WIDTH / 2).any(axis=0)
-    empty = (beyond[1] > 0) & ~there & (distance < 0.9 * scan.lidar.range_max)
+    ranges, distance = views.towards(hits.robot, _before_last_seen(hits, _HISTORY), hits.place, pose)
+    there = (np.abs(ranges - distance) < _ELSEWHERE / 2 + distance * BIN_WIDTH / 2).any(axis=0)
+    empty = (ranges[1] > distance) & ~there & (distance < 0.9 * scan.lidar.range_max)
     return empty.sum(axis=1) > 2 * there.sum(axis=1)
 
 
 def _stays_hidden(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
-    """It has lain behind something else for a second. It would come back into view only roughly in its place.
+    """The robot has had something fixed between them for a second.
 
-    No beam could then clear it, if there is nothing in range beyond.
+    It would come back into view only roughly in its place, where no beam could clear it if there is nothing
+    in range beyond. Someone who steps in front of it tells nothing.
     """
-    rows = hits.robot[:, None]
-    slots = views.slots(rows, np.arange(2))
-    turn, shift = change_of_frame(pose[rows], views.poses[rows, slots])
-    seen = hits.place[:, None] * turn + shift
-    then = (views.ranges[rows, slots, bin_of(seen)] < np.abs(seen) - _ELSEWHERE).all(axis=1)
-    return then & (scan.ranges[hits.robot, bin_of(hits.place)] < np.abs(hits.place) - _ELSEWHERE)
+    screen = scan.hits[hits.robot, bin_of(hits.place)]
+    ranges, distance = views.towards(hits.robot, np.arange(2), hits.place, pose)
+    gone = (ranges[1] < distance - _ELSEWHERE).all(axis=1)
+    gone &= scan.ranges[hits.robot, bin_of(hits.place)] < np.abs(hits.place) - _ELSEWHERE
+    ranges, distance = views.towards(hits.robot[gone], _before_last_seen(hits, 2)[gone], screen[gone], pose)
+    gone[gone] = ~(ranges > distance + _ELSEWHERE).all(axis=0).any(axis=1)
+    return gone
+
+
+def _before_last_seen(hits: Hits, views: int) -> Array:
+    """How far back (N, views) those lie that came just before each hit's last sighting."""
+    return (hits.age[:, None] / SPACING).astype(int) + np.arange(views)
 
 
 def _out_of_mind(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:

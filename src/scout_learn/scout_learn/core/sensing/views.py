@@ -60,6 +60,17 @@ class Views(Rows):
         """Where the views are that lie this far `back` from the newest."""
         return (self.newest[rows] - back) % KEPT
 
+    def towards(self, rows: Array, back: Array, points: Array, pose: Array) -> tuple[Array, Array]:
+        """What the views this far `back` (N, K) measured towards each point (N,), and how far off it lay.
+
+        The ranges (3, N, K) are those of its bin and the one to each side. The points are seen from `pose`.
+        """
+        rows = rows[:, None]
+        slots = self.slots(rows, back)
+        turn, shift = change_of_frame(pose[rows], self.poses[rows, slots])
+        seen = points[:, None] * turn + shift
+        return self.ranges[rows, slots, (bin_of(seen) + np.arange(-1, 2)[:, None, None]) % BINS], np.abs(seen)
+
     def saw_free(self, rows: Array, points: Array, pose: Array, robot: Robot) -> Array:
         """Whether some view looked past each point, or the body stood on it. They are seen from `pose`."""
         turn, shift = change_of_frame(pose[rows, None], self.poses[rows])
