@@ -50,16 +50,14 @@ def test_trial_and_error_makes_a_dawdler_hurry(monkeypatch):
     def speed(network):
         return np.mean(softmax(network.predict(PUPIL.features(SEEN.take(slice(4))))) @ COMMANDS[:, 0])
 
-    dawdler, course = (
-        blind(-10 * np.abs(COMMANDS[:, 1])),
-        Course(PUPIL, [(Practice(Hall(9.0), PUPIL.robot), 100)], 0),
-    )
+    dawdler = blind(-10 * np.abs(COMMANDS[:, 1]))
+    course = Course(PUPIL, [(Practice(Hall(9.0), PUPIL.robot), 100)], 0)
     assert speed(reinforcement.reinforced(dawdler, course, course, 4, 0, 1, silent)) > speed(dawdler) + 0.05
 
 
-@pytest.mark.parametrize(("habits", "tries"), [(NO_HABITS, True), (Habits(side="left"), False)])
-def test_only_a_policy_with_no_way_of_its_own_goes_on_to_trials(habits, tries):
+@pytest.mark.parametrize(("side", "tries"), [(None, True), ("any", True), ("left", False)])
+def test_only_a_policy_with_no_way_of_its_own_goes_on_to_trials(side, tries):
     stages, robot = set(), replace(PUPIL.robot, max_speed=0.3, max_turn_rate=1.0)
     recipe = Recipe(rounds=1, trials=1, episodes=1)
-    practised(Pupil(robot, habits), recipe, None, lambda stage, _: stages.add(stage), 1)
+    practised(Pupil(robot, Habits(side=side)), recipe, None, lambda stage, _: stages.add(stage), 1)
     assert ("Trial and error" in stages) == tries

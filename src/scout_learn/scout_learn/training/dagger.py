@@ -83,7 +83,7 @@ def practised(
     course = _course(recipe, pupil, teaching)
     network, rows = run_rounds(course, start, recipe.rounds, recipe.seed, workers, progress)
     # Trial and error finds the quickest way, which would wear off a driver's own.
-    if recipe.trials and not (teaching or pupil.habits.side or pupil.habits.room is not None):
+    if recipe.trials and not (teaching or pupil.habits.keeps_a_lane or pupil.habits.room is not None):
         tried, rounds = _trial_course(recipe, pupil), recipe.trials * recipe.rounds
         network = reinforced(network, course, tried, rounds, recipe.seed, workers, progress)
     provenance = {

@@ -50,6 +50,10 @@ class Habits(BaseSettings):
         return replace(self, side="right" if self.side == "left" else "left") if self.one_sided else self
 
     @property
+    def keeps_a_lane(self) -> bool:
+        return self.side not in (None, "any")
+
+    @property
     def one_sided(self) -> bool:
         return self.side in ("left", "right")
 

@@ -23,7 +23,7 @@ def cost_with(habits: Habits, scenario: Scenario, field: Field, robot: Robot) ->
     target = scenario.goal if scenario.blocked_at is None else scenario.blocked_at
     walls, things = capsules_of(scenario)
     toll = np.zeros_like(field.clearance)
-    if habits.side not in (None, "any"):
+    if habits.keeps_a_lane:
         way = field.route(field.cost_to(target), scenario.start) if scenario.route is None else scenario.route
         left, right = (field.distance_to(side, _SIGHT) for side in _either_side(walls, way))
         kept = right if habits.side == "right" else left
