@@ -70,8 +70,7 @@ def test_a_bag_without_odometry_gets_its_poses_from_the_scans(tmp_path, without)
 def test_in_a_bare_hall_odometry_tells_how_far_the_robot_went(tmp_path, refused):
     drive = HallDrive(BARE_HALL, seconds=22, speed=0.8, weave=0.05)
     scenes = place_of(drive.write(tmp_path / "bag")).scenes
-    # Scans alone would be 9 m out. With nothing to hold on to, rounding moves the drift by 0.1 m.
-    assert len(scenes) == 2 and max(drift(drive, scene) for scene in scenes) < 0.25
+    assert len(scenes) == 2 and max(drift(drive, scene) for scene in scenes) < 0.1
     blind = drive.write(tmp_path / "blind", without=["/odom", "/cmd_vel"])
     assert "do not show where the robot went" in refused("rebuild", blind, "--out", tmp_path / "maps")
 

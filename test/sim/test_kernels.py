@@ -14,17 +14,24 @@ def modules_with_kernels():
             yield import_module(".".join([root.name, *path.relative_to(root).with_suffix("").parts]))
 
 
-def calls_to_kernels(function):
-    """Through any depth of inner functions."""
+KERNELS = {one for module in modules_with_kernels() for one in vars(module).values() if is_jitted(one)}
+
+
+def used_by(function):
+    """Each operator and kernel that it uses, through any depth of inner functions."""
     for instruction in dis.get_instructions(function):
         callee = instruction.opname == "LOAD_GLOBAL" and function.__globals__.get(instruction.argval)
-        if is_jitted(callee):
-            yield f"{function.__name__} calls {callee.__name__}"
+        if is_jitted(callee) or instruction.opname == "BINARY_OP":
+            yield callee or instruction.argrepr
         elif hasattr(callee, "__code__") and callee is not function:
-            yield from calls_to_kernels(callee)
+            yield from used_by(callee)
 
 
 def test_no_kernel_calls_another_since_it_would_round_differently_once_cached():
-    kernels = {one for module in modules_with_kernels() for one in vars(module).values() if is_jitted(one)}
-    assert len(kernels) > 20
-    assert not [call for kernel in kernels for call in calls_to_kernels(kernel.py_func)], "mark it @inner"
+    assert len(KERNELS) > 20
+    assert not [one for kernel in KERNELS for one in used_by(kernel.py_func) if is_jitted(one)], "use @inner"
+
+
+def test_kernels_that_raise_to_a_power_round_alike_since_they_share_its_code():
+    raising = [kernel for kernel in KERNELS if {"**", "**="} & set(used_by(kernel.py_func))]
+    assert raising and not [kernel for kernel in raising if kernel.targetoptions.get("fastmath") is not True]

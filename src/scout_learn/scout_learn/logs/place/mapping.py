@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from scout_learn.core.scene import Cell
 from scout_learn.core.types import Array
-from scout_learn.logs.place.matcher import kernel
+from scout_learn.kernels import careful_kernel
 from scout_learn.logs.place.sweeps import Rays
 
 RESOLUTION = 0.025  # m
@@ -69,7 +69,7 @@ def draw_map(rays: Rays, trodden: Array) -> Grid:
     return grid
 
 
-@kernel
+@careful_kernel
 def _count(counts: Array, x: Array, y: Array, cos: Array, sin: Array, ranges: Array) -> None:
     """Fills `counts` (rows, columns, 5)."""
     rows, columns = counts.shape[:2]
@@ -93,7 +93,7 @@ def _count(counts: Array, x: Array, y: Array, cos: Array, sin: Array, ranges: Ar
             counts[i, j, _CROSSED_OTHERWISE] += not counts[i, j, _FIRST] <= scan + 1 <= counts[i, j, _LAST]
 
 
-@kernel
+@careful_kernel
 def _fly(wall: Array, passed: Array, x: Array, y: Array, cos: Array, sin: Array, reach: Array) -> Array:
     """How far each ray gets before it meets a wall; inf if that is out of reach. Marks the cells passed."""
     rows, columns = wall.shape

@@ -6,10 +6,9 @@ The map is a grid that wraps round, and each cell holds the mean of the returns 
 import math
 
 import numpy as np
-from numba import njit
 
 from scout_learn.core.types import Array
-from scout_learn.kernels import inner
+from scout_learn.kernels import careful_kernel, inner
 
 _CELL = 0.1  # m; a return is paired with the nearest mean in its own cell and the eight round it
 _SIDE = 512  # cells, a power of two
@@ -29,10 +28,8 @@ X, Y, HEADING, SWEPT = range(4)  # SWEPT is the turn made during the sweep, beyo
 NORMAL_X, NORMAL_Y, PHASE, WEIGHT = range(2, 6)  # PHASE runs from -0.5 at the first beam to 0.5 at the last
 RETURNS, EXPIRES = range(2, 4)
 
-kernel = njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz", "afn"}, error_model="numpy")
 
-
-@kernel
+@careful_kernel
 def match(points: Array, steps: Array, leeway: Array, mapped: Array) -> tuple[Array, Array, Array]:
     """Each scan's state (N, 4) in the frame of the first, and its fit and grip as in a `Track`.
 
@@ -77,7 +74,8 @@ def _find_lines(points: Array, lines: Array) -> int:
     count, last_x, last_y = 0, np.inf, np.inf
     for beam in range(len(points)):
         x, y = points[beam, X], points[beam, Y]
-        if not (x * x + y * y < _FARTHEST**2 and (x - last_x) ** 2 + (y - last_y) ** 2 > _SPACING**2):
+        spaced = _squared(x - last_x, y - last_y) > _squared(_SPACING)
+        if not (spaced and _squared(x, y) < _squared(_FARTHEST)):
             continue
         last_x, last_y = x, y
         first, last = _along(points, beam, -1), _along(points, beam, 1)
@@ -100,14 +98,14 @@ def _find_lines(points: Array, lines: Array) -> int:
 def _along(points: Array, beam: int, way: int) -> int:
     """The beam that is `_SPAN` further along the same surface, or the last on it."""
     x, y, reached = points[beam, X], points[beam, Y], beam
-    widest = (_SPAN + 0.15 * math.sqrt(x * x + y * y)) ** 2
+    widest = _squared(_SPAN + 0.15 * math.sqrt(x * x + y * y))
     for other in range(beam + way, min(max(beam + 40 * way, -1), len(points)), way):
-        apart = (points[other, X] - x) ** 2 + (points[other, Y] - y) ** 2
+        apart = _squared(points[other, X] - x, points[other, Y] - y)
         if apart > widest or abs(other - reached) > 4:
             break
         if apart >= 0:  # not so without a return
             reached = other
-        if apart > _SPAN**2:
+        if apart > _squared(_SPAN):
             break
     return reached
 
@@ -122,8 +120,8 @@ def _settle(
     for iteration in range(15):
         for row in range(4):
             for column in range(4):
-                system[row, column] = (row == column) / leeway[row] ** 2
-            system[row, -1] = (guess[row] - state[row]) / leeway[row] ** 2
+                system[row, column] = (row == column) / _squared(leeway[row])
+            system[row, -1] = (guess[row] - state[row]) / _squared(leeway[row])
         agreed = _add_errors(system, state, lines, grid, driven, 2 * _NOISE if iteration < 2 else _NOISE)
         uneven = math.hypot(system[X, X] - system[Y, Y], 2 * system[X, Y]) / (system[X, X] + system[Y, Y])
         grip = (1 - uneven) / (1 + uneven)  # the ratio of the eigenvalues
@@ -137,7 +135,7 @@ def _settle(
             change = system[row, -1] / system[row, row]
             state[row] += change
             moved += abs(change) * (_USUAL_RANGE if row == HEADING else 1.0)
-            pull += ((state[row] - guess[row]) / leeway[row]) ** 2
+            pull += _squared((state[row] - guess[row]) / leeway[row])
         if iteration >= 2 and moved < _NOISE / 20:
             break
     return agreed - pull / 2, agreed / max(lines[:, WEIGHT].sum(), 1.0), grip
@@ -156,13 +154,19 @@ def _add_errors(system: Array, state: Array, lines: Array, grid: Array, driven: 
             error = normal_x * (x - state[X] - dx) + normal_y * (y - state[Y] - dy)
             lever = normal_y * dx - normal_x * dy
             slopes = normal_x, normal_y, lever, lever * phase, error
-            agreement = 1 / (1 + (error / scale) ** 2)
+            agreement = 1 / (1 + _squared(error / scale))
             agreed += weight * agreement
-            weight *= (agreement / _NOISE) ** 2  # Geman-McClure
+            weight *= _squared(agreement / _NOISE)  # Geman-McClure
             for row in range(4):
                 for column in range(5):
                     system[row, column] += weight * slopes[row] * slopes[column]
     return agreed
+
+
+@inner
+def _squared(x: float, y: float = 0.0) -> float:
+    """The square of a length, or of the length of (x, y)."""
+    return x * x + y * y
 
 
 @inner
@@ -175,11 +179,11 @@ def _turned(x: float, y: float, cos: float, sin: float, little_more: float) -> t
 def _nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, float]:
     """The nearest mean; inf if none is near."""
     row, column = math.floor(y / _CELL), math.floor(x / _CELL)
-    least, nearest_x, nearest_y = (2 * _CELL) ** 2, np.inf, np.inf
+    least, nearest_x, nearest_y = _squared(2 * _CELL), np.inf, np.inf
     for up in range(-1, 2):
         for right in range(-1, 2):
             i, j = (row + up) & (_SIDE - 1), (column + right) & (_SIDE - 1)
-            apart = (grid[i, j, X] - x) ** 2 + (grid[i, j, Y] - y) ** 2
+            apart = _squared(grid[i, j, X] - x, grid[i, j, Y] - y)
             if (apart < least) & (grid[i, j, EXPIRES] > driven):
                 least, nearest_x, nearest_y = apart, grid[i, j, X], grid[i, j, Y]
     return nearest_x, nearest_y
@@ -189,7 +193,7 @@ def _nearest(x: float, y: float, grid: Array, driven: float) -> tuple[float, flo
 def _remember(points: Array, state: Array, grid: Array, driven: float) -> None:
     cos, sin = math.cos(state[HEADING]), math.sin(state[HEADING])
     for beam in range(len(points)):
-        if points[beam, X] ** 2 + points[beam, Y] ** 2 < _FARTHEST**2:
+        if _squared(points[beam, X], points[beam, Y]) < _squared(_FARTHEST):
             dx, dy = _turned(
                 points[beam, X], points[beam, Y], cos, sin, state[SWEPT] * (beam / len(points) - 0.5)
             )

@@ -6,14 +6,11 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from scout_learn.core.types import Array
-from scout_learn.kernels import inner
+from scout_learn.kernels import careful_kernel, inner
 from scout_learn.sim.engine.noise import gaussian, scramble
 
-_FAST = {"reassoc", "contract", "arcp", "nsz", "afn"}  # fast maths that still respects infinity
-_kernel = njit(cache=True, fastmath=_FAST, error_model="numpy")
 f32, u32 = np.float32, np.uint32
 _PATCH, _DARK_SHARE = 0.5, 0.05  # m, and the share of such squares that are dark
 _SPELL = 0.7  # s for which a dark patch answers, and then for which it does not
@@ -24,7 +21,7 @@ def _place(pose: Array) -> tuple[float, float, float, float]:
     return pose[0], pose[1], math.cos(pose[2]), math.sin(pose[2])
 
 
-@_kernel
+@careful_kernel
 def cast_walls(ranges: Array, poses: Array, beams: Array, walls: Array, spans: Array) -> None:
     """Robot r sees walls[spans[r, 0]:spans[r, 1]]."""
     beam_x, beam_y = beams[0], beams[1]
@@ -52,7 +49,7 @@ def cast_walls(ranges: Array, poses: Array, beams: Array, walls: Array, spans: A
             inverse[beam] = f32(1) / inverse[beam]
 
 
-@_kernel
+@careful_kernel
 def cast_circles(ranges: Array, poses: Array, beams: Array, circles: Array, spans: Array) -> None:
     """Shortens the ranges that meet a circle."""
     count = beams.shape[1]
@@ -91,7 +88,7 @@ def _rough_atan2(y: float, x: float) -> float:
     return math.copysign(math.pi - angle if x < 0 else angle, y)
 
 
-@_kernel
+@careful_kernel
 def cast_grid(ranges: Array, poses: Array, beams: Array, squares: Array, frame: Array, reach: float) -> None:
     """Exact ranges to the first solid cell: each step leaps out of the largest free square ahead."""
     count, resolution = beams.shape[1], f32(frame[3])
@@ -148,7 +145,7 @@ def cast_grid(ranges: Array, poses: Array, beams: Array, squares: Array, frame: 
             flying = np.int64(kept)
 
 
-@_kernel
+@careful_kernel
 def add_noise(
     ranges: Array,
     keys: Array,
@@ -170,7 +167,7 @@ def add_noise(
             row[beam] = f32(np.inf) if lost else (f32(too_close) if value < nearest else value)
 
 
-@_kernel
+@careful_kernel
 def darken(ranges: Array, fixed: Array, poses: Array, beams: Array, keys: Array, time: float) -> None:
     """Takes away the returns of dark patches. `fixed` is what the beams would meet without the people.
 
