@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -103,27 +103,33 @@ def _scratch_in(folder: Path) -> Iterator[Path]:
     """A hidden folder, locked while in use. Any that a killed process left behind are removed first."""
     folder.mkdir(parents=True, exist_ok=True)
     for marker in folder.glob(f"{_DRAFT}*/.locked"):
-        with _locked(marker) as abandoned:
+        with locked(marker) as abandoned:
             if abandoned:
                 shutil.rmtree(marker.parent, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=folder) as scratch:
         (marker := Path(scratch, ".new")).touch()
-        with _locked(marker) as held:
+        with locked(marker) as held:
             if held:  # only now can others find it
                 marker.rename(marker.with_name(".locked"))
             yield Path(scratch)
 
 
 @contextmanager
-def _locked(file: Path) -> Iterator[bool]:
-    """Whether this process got the lock, which the system lets go however the process ends."""
+def locked(file: Path, mode: str = "r+b") -> Iterator[bool | None]:
+    """Whether this process got the lock, which the system lets go however the process ends.
+
+    None if it cannot be locked at all.
+    """
     with ExitStack() as stack:
-        held = False
-        with suppress(OSError, ImportError):
+        try:
             import fcntl
 
-            fcntl.flock(stack.enter_context(file.open("r+b")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-            held = True
+            fcntl.flock(stack.enter_context(file.open(mode)), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            held: bool | None = True
+        except BlockingIOError:
+            held = False
+        except (OSError, ImportError):
+            held = None
         yield held
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from scout_learn.core.errors import ScoutError
 from scout_learn.core.file_kinds import NEW, Kind
-from scout_learn.core.files import is_vacant, map_image
+from scout_learn.core.files import is_vacant, locked, map_image
 from scout_learn.core.settings import BaseSettings, declarations
 
 
@@ -54,16 +54,11 @@ def reserved(path: Path) -> Iterator[None]:
     """The lock lies among the temporary files, since the output's folder may not exist yet."""
     name = hashlib.sha256(os.fsencode(_real(path))).hexdigest()[:16]
     lock = Path(tempfile.gettempdir(), f"scout-{name}.lock")
-    with ExitStack() as stack:
-        try:
-            import fcntl
-
-            fcntl.flock(stack.enter_context(lock.open("ab")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    with locked(lock, "ab") as held, ExitStack() as stack:
+        if held is False:  # a system without locks can still do the work
+            raise ScoutError(f"{path}: another command is about to write it; choose a new name")
+        if held:
             stack.callback(lock.unlink, missing_ok=True)
-        except BlockingIOError:
-            raise ScoutError(f"{path}: another command is about to write it; choose a new name") from None
-        except (OSError, ImportError):  # a system without locks can still do the work
-            pass
         yield
 
 

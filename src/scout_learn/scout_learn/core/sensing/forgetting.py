@@ -90,7 +90,7 @@ def _stays_hidden(hits: Hits, scan: Scan, views: Views, pose: Array) -> Array:
     gone = (ranges[1] < distance - _ELSEWHERE).all(axis=1)
     gone &= scan.ranges[hits.robot, bin_of(hits.place)] < np.abs(hits.place) - _ELSEWHERE
     ranges, distance = views.towards(hits.robot[gone], _before_last_seen(hits, 2)[gone], screen[gone], pose)
-    gone[gone] = ~(ranges > distance + _ELSEWHERE).all(axis=0).any(axis=1)
+    gone[gone] = ~np.any(ranges.min(axis=0) > distance + _ELSEWHERE, axis=1)
     return gone
 
 
