@@ -1,1 +1,1 @@
-from ros_fixtures import graph, tiny, trained  # noqa: F401
+from ros_fixtures import graph, stand_ins, tiny, trained  # noqa: F401

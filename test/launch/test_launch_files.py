@@ -65,13 +65,13 @@ def bag(tmp_path_factory):
 
 
 @launch_pytest.fixture
-def launched(request, graph, processes, tiny, trained, bag, tmp_path):
+def launched(request, graph, processes, stand_ins, tiny, trained, bag, tmp_path):
     """The launch file and arguments that the test's `starts` names."""
     name, *arguments = request.function.command.split()
     known = {"tiny": tiny, "trained": trained, "bag": bag, "tmp": tmp_path}
     file = Path(get_package_share_directory("scout_learn_ros")) / "launch" / f"{name}.launch.py"
     pairs = [argument.format(**known).split(":=") for argument in arguments]
-    environment = [SetEnvironmentVariable(*pair) for pair in graph.environment.items()]
+    environment = [SetEnvironmentVariable(*pair) for pair in (graph.environment | stand_ins).items()]
     include = IncludeLaunchDescription(str(file), launch_arguments=pairs)
     return LaunchDescription(
         [*environment, *processes.handlers(), include, launch_pytest.actions.ReadyToTest()]
@@ -158,6 +158,18 @@ def test_robot_stops_when_the_policy_is_killed(graph, processes):
     base.stopped_at()
     processes.finish("watchdog")
     assert processes.codes["watchdog"] == 0
+
+
+@starts("nav2 policy:={tiny.seeker}")
+def test_nav2_offers_its_action_in_shadow_and_connects_before_the_smoother(graph, processes):
+    Base(graph)
+    smoothed, said = graph.listen(Twist, "cmd_vel_nav"), graph.diagnostics()
+    wait(lambda: {"in shadow: no goal", "policy_node is in shadow"} <= set(said))
+    wait(lambda: graph.node.count_publishers("/scout/follow_path/_action/status"))
+    wait(lambda: graph.node.count_publishers("/cmd_vel_nav") == 2)
+    assert not smoothed and not graph.node.count_publishers("/cmd_vel")
+    yield
+    processes.ended_cleanly("policy_node", "watchdog")
 
 
 @starts("replay bag:={bag} policy:={trained.policy} detector:={tiny.detector} speed:=4")
