@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# rclpy and lz4 have no wheels for a Python later than the one in .python-version.
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
+# KISS-ICP has none for a later one than this.
+PEERS_PYTHON ?= python3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install -q -c constraints.txt -e
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
@@ -51,6 +54,6 @@ $(BIN)/python:
 	touch $@ .venv/.installed
 
 benchmarks/.peers/.installed: benchmarks/peers/requirements.txt
-	$(PYTHON) -m venv benchmarks/.peers
+	$(PEERS_PYTHON) -m venv benchmarks/.peers
 	benchmarks/.peers/bin/python -m pip install -q -r $<
 	touch $@

@@ -19,7 +19,8 @@ python3 -m venv --system-site-packages .venv-ros
 python=.venv-ros/bin/python3
 $python -m pip install --upgrade pip
 # ROS's compiled packages need NumPy 1. numba fails on import beside the old coverage that ros-dev-tools brings.
-$python -m pip install --editable ".[test]" "numpy<2" "coverage>=7.6.1"
+# Jazzy's launch_pytest fails on later releases of pytest.
+$python -m pip install --editable ".[test]" "numpy<2" "coverage>=7.6.1" "pytest<8.4"
 # pip only brings the libraries; colcon installs Scout.
 $python -m pip uninstall --yes scout-learn
 $python -m colcon build --base-paths src

@@ -32,7 +32,7 @@ def classification_scores(truth: Array, predicted: Array | int, names: Sequence[
     confusion = np.bincount(pairs, minlength=count**2).reshape(count, count)
     hits, actual, claimed = confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0)
     return {
-        "accuracy": _share(hits.sum(), len(pairs)),
+        "accuracy": _share(int(hits.sum()), len(pairs)),
         "classes": {
             name: {
                 "precision": _share(hits[index], claimed[index]),

@@ -40,7 +40,7 @@ class Odometer(Rows):
         if np.count_nonzero(self.fault):
             self.fault[(rate > _CLEAR_MOTION).any(axis=1) & ~idle.any(axis=(1, 2))] = 0
         if np.count_nonzero(idle):
-            waited = idle * np.minimum(dt, _FROZEN_FOR / 2)[:, None]
+            waited: Array = idle * np.minimum(dt, _FROZEN_FOR / 2)[:, None]
             waited[(np.abs(ends - self.ends) < _STANDING).any(axis=1), 1] *= _IGNORED_FOR / _SEEN_STANDING_FOR
             self.idle_for += waited
             self.fault[self.idle_for[:, 1].max(axis=1) > _IGNORED_FOR] = Reason.BASE_DOES_NOT_MOVE

@@ -131,7 +131,7 @@ class Corridors:
         spare = 2 * half - self._gap
         if kind < 0.3 and end - along > 1.2:  # a person, who turns round by a wall and so never plugs the way
             length, edge = min(rng.uniform(1.5, 4), end - along), half - PERSON_RADIUS - 0.05
-            ends = leg.point(along + 0.2, side * edge), leg.point(along + length, rng.choice([-edge, edge]))
+            ends = leg.point(along + 0.2, side * edge), leg.point(along + length, rng.choice([-1, 1]) * edge)
             speed = rng.choice([-1, 1]) * rng.uniform(0.4, 1.1)
             leg.people.append(
                 Person.pacing(ends[0].real, ends[0].imag, ends[1].real, ends[1].imag, rng.random(), speed)
