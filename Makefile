@@ -46,7 +46,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[ros]' || $(INSTALL) .  # rclpy has no wheel for some Pythons
+	$(INSTALL) '.[ros]'
 	touch $@
 
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
