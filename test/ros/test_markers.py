@@ -1,4 +1,7 @@
 import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="rclpy is not installed")
 
 from scout_learn.core.robot import Robot
 from scout_learn_ros.support.markers import scene
