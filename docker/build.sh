@@ -2,6 +2,8 @@
 # Builds this checkout as a colcon workspace, on top of a system's ROS and Python packages.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# pyenv would follow .python-version, and ROS needs its own Python.
+export PYENV_VERSION=${PYENV_VERSION:-system}
 
 refuse() {
     echo "build.sh: $1" >&2
